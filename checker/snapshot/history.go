@@ -56,7 +56,8 @@ const (
 	Lock
 	// Write sets Key to Value. Unless the key was locked, it keeps foreign commits off it from the start.
 	Write
-	// UnlockedWrite is a Write that is exempt from conflicts.
+	// UnlockedWrite is a Write that keeps nothing off Key. If its transaction is Calculated and did not
+	// lock Key, it may also land under the locks of others.
 	UnlockedWrite
 )
 
@@ -93,8 +94,8 @@ type LatestRead struct {
 	Call, Return Moment
 }
 
-// An Erasure is a range, From up to To, that was given up at timestamp TS and moment Declared,
-// and whose destruction was complete at Dropped.
+// An Erasure is a range, From up to To (empty for no end), that was given up at timestamp TS and moment Declared,
+// and whose destruction was complete at Dropped. In between, its keys are not judged.
 type Erasure struct {
 	From, To          string
 	TS                Timestamp
@@ -104,7 +105,8 @@ type Erasure struct {
 // A Kind names a broken rule.
 type Kind string
 
-// An Anomaly is a broken rule. Txns are the indexes of the transactions involved, the victim first.
+// An Anomaly is a broken rule. Txns are the indexes of the transactions involved, the victim first;
+// a LatestRead has none, so only its writers are listed.
 type Anomaly struct {
 	Kind    Kind
 	Message string

@@ -1,0 +1,65 @@
+package snapshot
+
+import "slices"
+
+// maxAnomalies bounds a report: one bug usually breaks every read that follows it.
+const maxAnomalies = 10
+
+// Check returns the first few anomalies of h, ordered by At. None means that h passes.
+// It does not modify h.
+//
+// It takes O(n log n) time in the number of operations. A scan counts once for each key of
+// its range that the history mentions, and an operation once for each erasure of its key.
+func Check(h History) []Anomaly {
+	c := newChecker(h)
+	c.checkSnapshotReads()
+	c.infer()
+	// Latest reads depend only on which transactions are void, and prove only that others
+	// took effect, which voids nothing. One more round therefore reaches the fixed point.
+	c.checkLatestReads()
+	c.infer()
+	c.checkConflicts()
+	c.checkTimestamps()
+
+	var anomalies []Anomaly
+	for _, f := range c.findings {
+		a := f.describe()
+		a.At = f.at
+		anomalies = append(anomalies, a)
+	}
+	return anomalies
+}
+
+// A checker is the state of one call to Check.
+type checker struct {
+	History
+	keyIndex
+	inference
+	findings []finding // the earliest so far, in order
+}
+
+func newChecker(h History) *checker {
+	c := &checker{History: h}
+	c.fates = make([]fate, len(h.Txns))
+	for i := range h.Txns {
+		c.fates[i] = reportedFate(&h.Txns[i])
+	}
+	c.indexKeys()
+	return c
+}
+
+// A finding is an anomaly not yet put into words. Naming one may search the whole history,
+// so that waits until it is known to be among the earliest.
+type finding struct {
+	at       Moment
+	describe func() Anomaly
+}
+
+func (c *checker) report(at Moment, describe func() Anomaly) {
+	i := len(c.findings)
+	for i > 0 && c.findings[i-1].at > at {
+		i--
+	}
+	c.findings = slices.Insert(c.findings, i, finding{at, describe})
+	c.findings = c.findings[:min(len(c.findings), maxAnomalies)]
+}

@@ -1,0 +1,75 @@
+package snapshot
+
+import "fmt"
+
+// checkConflicts holds that no foreign commit landed on a key while a transaction guarded it.
+func (c *checker) checkConflicts() {
+	for _, k := range c.keys {
+		c.markIntruders(k)
+	}
+	for i := range c.Txns {
+		if c.fates[i] != applied {
+			continue
+		}
+		id, t := txnID(i), &c.Txns[i]
+		for _, k := range c.footprint(id) {
+			if (k.use.lock == nil && !k.use.guarded) || k.erasedUnder(t) {
+				continue
+			}
+			from := t.Start
+			if k.use.lock != nil {
+				from = k.use.lock.TS
+			}
+			if v := k.newestIntruder(id, t.Commit); v != nil && v.commit > from {
+				u := k.use
+				c.report(settled(t), func() Anomaly { return c.describeConflict(id, k, u, v) })
+			}
+		}
+	}
+}
+
+func (c *checker) markIntruders(k *key) {
+	k.intruders = make([]int32, len(k.versions))
+	newest := int32(-1)
+	for i := range k.versions {
+		v := &k.versions[i]
+		if c.fates[v.txn] == applied && !v.exempt && (k.erasures == nil || !k.erasedUnder(&c.Txns[v.txn])) {
+			newest = int32(i)
+		}
+		k.intruders[i] = newest
+	}
+}
+
+// newestIntruder returns the newest version at or below ts that counts against the victim, or nil.
+func (k *key) newestIntruder(victim txnID, ts Timestamp) *version {
+	for i := k.newestAt(ts); i >= 0 && k.intruders[i] >= 0; i = int(k.intruders[i]) - 1 {
+		if v := &k.versions[k.intruders[i]]; v.txn != victim {
+			return v
+		}
+	}
+	return nil
+}
+
+// settled returns the moment to which a fault in t's commit is dated.
+func settled(t *Txn) Moment {
+	if t.Outcome == Committed {
+		return t.Ended
+	}
+	return max(t.Began, t.CommitCalled)
+}
+
+func (c *checker) describeConflict(id txnID, k *key, u use, v *version) Anomaly {
+	commit, other := c.Txns[id].Commit, c.Txns[v.txn].Client
+	a := Anomaly{Kind: LostUpdate, Key: k.name, Txns: []int{int(id), int(v.txn)}}
+	did := fmt.Sprintf("wrote %s and committed it at %v", quote(k.name), commit)
+	result := other + "'s update is lost"
+	switch {
+	case u.write == nil:
+		a.Kind, result = LockViolated, "the lock did not hold"
+		did = fmt.Sprintf("locked %s at %v and committed at %v", quote(k.name), u.lock.TS, commit)
+	case u.lock != nil:
+		did = fmt.Sprintf("locked %s at %v and committed it at %v", quote(k.name), u.lock.TS, commit)
+	}
+	a.Message = fmt.Sprintf("%s %s, but %s in between: %s", c.name(id), did, c.tellCommit(k, v), result)
+	return a
+}

@@ -1,0 +1,100 @@
+package snapshot
+
+import "fmt"
+
+// A sighting is what one read, or one scan, saw of one key.
+type sighting struct {
+	txn    txnID
+	op     *Op         // nil for a LatestRead
+	latest *LatestRead // nil for an Op
+	key    *key
+	value  Value
+	wreck  wreckage
+}
+
+// checkSnapshotReads passes the reads that are plainly right, and leaves the rest to infer.
+func (c *checker) checkSnapshotReads() {
+	for i := range c.Txns {
+		id, ops := txnID(i), c.Txns[i].Ops
+		c.visit++
+		for j := range ops {
+			op, k := &ops[j], c.keyOf(id, j)
+			switch op.Kind {
+			case Read, LockingRead:
+				c.checkRead(id, op, k, op.Value)
+			case Scan:
+				c.checkScan(id, op)
+			case Write, UnlockedWrite:
+				c.enter(k)
+				k.use.record(op)
+			case Lock:
+			}
+		}
+	}
+}
+
+func (c *checker) checkRead(id txnID, op *Op, k *key, saw Value) {
+	began := c.Txns[id].Began
+	if k.erasedDuring(began, op.At) {
+		return
+	}
+	c.enter(k)
+	if own := k.use.write; own != nil {
+		if !same(saw, own.Value) {
+			s := sighting{txn: id, op: op, key: k, value: saw}
+			c.report(op.At, func() Anomaly {
+				return s.anomaly(OwnWriteLost, fmt.Sprintf("%s, but its own last write was %s",
+					c.tell(s), assignment(k.name, own.Value)))
+			})
+		}
+		return
+	}
+	wreck, top := k.wreckageAt(began), k.newestAt(op.TS)
+	if top < 0 || k.versions[top].commit <= wreck.gone {
+		if !saw.Present {
+			return
+		}
+	} else if v := &k.versions[top]; v.txn != id && c.fates[v.txn] == applied && same(saw, *v.value) {
+		return
+	}
+	c.doubts = append(c.doubts, &doubt{
+		sighting: sighting{txn: id, op: op, key: k, value: saw, wreck: wreck},
+		top:      top,
+		watched:  top + 1,
+		queued:   true,
+	})
+}
+
+// checkScan treats a scan as a read of every key in its range.
+func (c *checker) checkScan(id txnID, op *Op) {
+	var r Range
+	if op.Range != nil {
+		r = *op.Range
+	}
+	for i, p := range r.Pairs {
+		if !within(p.Key, op.Key, r.End) {
+			c.reportRow(id, op, p, "which is outside its range")
+			return
+		}
+		if i > 0 && p.Key <= r.Pairs[i-1].Key {
+			c.reportRow(id, op, p, "which is repeated or out of order")
+			return
+		}
+	}
+	rows := r.Pairs
+	for _, k := range c.keysFrom(op.Key) {
+		if !within(k.name, op.Key, r.End) {
+			break
+		}
+		var saw Value
+		if len(rows) > 0 && rows[0].Key == k.name {
+			saw, rows = Value{Data: rows[0].Value, Present: true}, rows[1:]
+		}
+		c.checkRead(id, op, k, saw)
+	}
+}
+
+func (c *checker) reportRow(id txnID, op *Op, row Pair, fault string) {
+	s := sighting{txn: id, op: op, key: c.keys[c.ids[row.Key]], value: Value{Data: row.Value, Present: true}}
+	c.report(op.At, func() Anomaly { return s.anomaly(InventedRead, c.tell(s)+", "+fault) })
+}
