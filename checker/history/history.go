@@ -1,0 +1,107 @@
+// Package history describes what the clients of a database asked for and were told.
+//
+// A history is a list of operations. An operation is one or more steps that should take effect
+// together: a transaction, or a single read, write or compare-and-set. Fill a [History] directly if
+// you number events yourself, or let a [Recorder] do it.
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// A Workload says what the keys of a history hold, and so which steps it may use.
+type Workload string
+
+// The workloads.
+const (
+	// ListAppend has transactions of [Append] and [ReadList]. No element is appended to a key twice.
+	ListAppend Workload = "list-append"
+	// RWRegister has transactions of [Write] and [Read]. No value is written to a key twice.
+	RWRegister Workload = "rw-register"
+	// Register has single steps of [Read], [Write] and [CAS] on independent keys, which start at nil.
+	Register Workload = "cas-register"
+	// KeyValue has single steps of [Read], [Write] and [Append] on independent strings, which start at "".
+	KeyValue Workload = "kv"
+	// Bank has operations of one [Transfer], or of one [Read] for each account.
+	Bank Workload = "bank"
+)
+
+// A History is everything that the clients of one test did. Ops may be in any order.
+type History struct {
+	Workload Workload
+	Ops      []Op
+}
+
+// An Outcome is what an operation's client was told.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// Info is no answer: the operation may take effect at any time after its call, or never.
+	Info Outcome = iota
+	// OK took effect between its call and its return.
+	OK
+	// Fail did not take effect.
+	Fail
+)
+
+// String returns Jepsen's name for the outcome.
+func (o Outcome) String() string { return [...]string{"info", "ok", "fail"}[o] }
+
+// NoProcess is the Process of an operation that belongs to no session.
+const NoProcess = -1
+
+// An Op is one operation. What its reads saw counts only if its Outcome is OK.
+type Op struct {
+	// Process is the client, which runs one operation at a time.
+	Process int
+	Outcome Outcome
+	// Call and Return are event numbers. An operation precedes another in real time
+	// if it is OK and its Return is below the other's Call.
+	Call, Return int64
+	Steps        []Step
+	// Line and Index locate the operation in the file it was read from. Line is 0 if there was none.
+	Line, Index int
+}
+
+// Deadline returns the last event at which the operation can take effect.
+func (op *Op) Deadline() int64 {
+	if op.Outcome == Info {
+		return math.MaxInt64
+	}
+	return op.Return
+}
+
+// String returns the operation's steps for a message, without the end of a very long transaction.
+func (op *Op) String() string {
+	const most = 12
+	var parts []string
+	for _, s := range op.Steps[:min(most, len(op.Steps))] {
+		parts = append(parts, s.describe(op.Outcome == OK))
+	}
+	if more := len(op.Steps) - most; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Name returns what messages call h.Ops[i]: T and its index in its file, or else T and i.
+func (h History) Name(i int) string {
+	if h.Ops[i].Line > 0 {
+		i = h.Ops[i].Index
+	}
+	return fmt.Sprintf("T%d", i)
+}
+
+// ByCall orders two positions in h.Ops by their calls, for sorting. Only equal positions tie.
+func (h History) ByCall(i, j int) int {
+	return cmp.Or(cmp.Compare(h.Ops[i].Call, h.Ops[j].Call), cmp.Compare(i, j))
+}
+
+// ByReturn orders two positions in h.Ops by their deadlines, for sorting. Only equal positions tie.
+func (h History) ByReturn(i, j int) int {
+	return cmp.Or(cmp.Compare(h.Ops[i].Deadline(), h.Ops[j].Deadline()), cmp.Compare(i, j))
+}

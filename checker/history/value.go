@@ -1,0 +1,109 @@
+package history
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unique"
+)
+
+// A Value is a key, or what a key holds. Values compare with ==, and the zero Value is nil.
+type Value struct {
+	// n is the number itself if text is integer, and otherwise says how to print text.
+	n    int64
+	text unique.Handle[atom]
+}
+
+type atom struct {
+	text    string
+	integer bool
+}
+
+const (
+	quoted = iota + 1
+	verbatim
+)
+
+var integer = unique.Make(atom{integer: true})
+
+// Int returns an integer value.
+func Int(n int64) Value { return Value{n, integer} }
+
+// String returns a string value.
+func String(s string) Value { return Value{quoted, unique.Make(atom{text: s})} }
+
+// Literal returns any other value, such as a keyword or a vector, given its EDN text.
+// Two literals are equal if their texts are.
+func Literal(edn string) Value { return Value{verbatim, unique.Make(atom{text: edn})} }
+
+// Ints returns a list of integer values.
+func Ints(ns ...int64) []Value {
+	list := make([]Value, len(ns))
+	for i, n := range ns {
+		list[i] = Int(n)
+	}
+	return list
+}
+
+// IsNil reports whether v is the zero Value, which a register holds before its first write.
+func (v Value) IsNil() bool { return v == Value{} }
+
+// Int returns the number in v, and whether v is an integer.
+func (v Value) Int() (int64, bool) {
+	if v.text != integer {
+		return 0, false
+	}
+	return v.n, true
+}
+
+// Text returns a string's content, "" for nil, and any other value as EDN.
+func (v Value) Text() string {
+	switch {
+	case v.IsNil():
+		return ""
+	case v.text == integer:
+		return strconv.FormatInt(v.n, 10)
+	}
+	return v.text.Value().text
+}
+
+// String returns v as EDN.
+func (v Value) String() string {
+	switch {
+	case v.IsNil():
+		return "nil"
+	case v.text != integer && v.n == quoted:
+		return quote(v.Text())
+	}
+	return v.Text()
+}
+
+// quote uses only the escapes that every EDN reader knows, which strconv.Quote does not.
+func quote(s string) string {
+	var b strings.Builder
+	b.WriteByte('"')
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			b.WriteByte('\\')
+			b.WriteRune(r)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	b.WriteByte('"')
+	return b.String()
+}
+
+// Abridge returns a list as EDN for a message, without the middle of a long one.
+func Abridge(list []Value) string {
+	const head, tail = 3, 6
+	if len(list) <= head+tail+1 {
+		return fmt.Sprint(list)
+	}
+	first, last := fmt.Sprint(list[:head]), fmt.Sprint(list[len(list)-tail:])
+	return first[:len(first)-1] + " ... " + last[1:]
+}

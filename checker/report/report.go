@@ -1,0 +1,144 @@
+// Package report holds what the history checkers answer: a verdict, and anomalies that explain themselves.
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/txnsim/txnsim/checker/history"
+)
+
+// A Verdict says whether a history satisfies a model.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass    Verdict = "pass"
+	Fail    Verdict = "fail"
+	Unknown Verdict = "unknown"
+)
+
+// A Result is the answer about one history.
+type Result struct {
+	Verdict Verdict `json:"verdict"`
+	// Complete is false if something was left undecided. A failure is certain either way,
+	// but an incomplete pass means only that no anomaly was found.
+	Complete bool `json:"complete"`
+	// Reason says what was left undecided.
+	Reason    string    `json:"reason,omitempty"`
+	Anomalies []Anomaly `json:"anomalies"`
+	// Omitted counts the anomalies past the first [MaxPerKind] of each kind.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// MaxPerKind is the most anomalies of one kind that a Result describes.
+const MaxPerKind = 5
+
+// An Anomaly is one proof that a history breaks its model.
+type Anomaly struct {
+	Kind Kind `json:"kind"`
+	// Summary is one sentence. Message is the whole explanation: Summary, then a line for each of Ops and Cycle.
+	Summary string `json:"summary"`
+	Message string `json:"message"`
+	Ops     []Op   `json:"operations"`
+	// Cycle, if there is one, leads from each of Ops to the next, and from the last to the first.
+	Cycle []Edge `json:"cycle,omitempty"`
+}
+
+// An Op is an operation that takes part in an anomaly.
+type Op struct {
+	// Position is the operation's index in the history's Ops.
+	Position int    `json:"-"`
+	Name     string `json:"name"`
+	Line     int    `json:"line,omitempty"`
+	Process  int    `json:"process"`
+	Outcome  string `json:"outcome"`
+	Steps    string `json:"steps"`
+}
+
+// String returns the operation's name, where to find it, and what it did.
+func (op Op) String() string {
+	where := ""
+	if op.Line > 0 {
+		where = fmt.Sprintf("line %d, ", op.Line)
+	}
+	if op.Process >= 0 {
+		where += fmt.Sprintf("process %d, ", op.Process)
+	}
+	return fmt.Sprintf("%s (%s%s): %s", op.Name, where, op.Outcome, op.Steps)
+}
+
+// An Edge is a reason why one transaction comes before another.
+type Edge struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Kind is ww, wr, rw, process or realtime. The first three have a Key, as EDN.
+	Kind    string `json:"kind"`
+	Key     string `json:"key,omitempty"`
+	Because string `json:"because"`
+}
+
+// String returns the edge as an arrow and its sentence.
+func (e Edge) String() string {
+	return fmt.Sprintf("%s -%s-> %s: %s", e.From, e.Kind, e.To, e.Because)
+}
+
+// A Builder collects a checker's findings about one history.
+type Builder struct {
+	history history.History
+	result  Result
+}
+
+// NewBuilder returns a builder that has found nothing.
+func NewBuilder(h history.History) *Builder {
+	return &Builder{h, Result{Verdict: Pass, Complete: true, Anomalies: []Anomaly{}}}
+}
+
+// Add records an anomaly among the operations at these positions in the history.
+func (b *Builder) Add(kind Kind, ops []int, summary string, cycle ...Edge) {
+	b.result.Verdict = Fail
+	same := 0
+	for i := range b.result.Anomalies {
+		if b.result.Anomalies[i].Kind == kind {
+			same++
+		}
+	}
+	if same == MaxPerKind {
+		b.result.Omitted++
+		return
+	}
+	a := Anomaly{Kind: kind, Summary: summary, Cycle: cycle}
+	lines := []string{summary}
+	for _, i := range ops {
+		op := &b.history.Ops[i]
+		shown := Op{i, b.history.Name(i), op.Line, op.Process, op.Outcome.String(), op.String()}
+		a.Ops = append(a.Ops, shown)
+		lines = append(lines, shown.String())
+	}
+	for _, e := range cycle {
+		lines = append(lines, e.String())
+	}
+	a.Message = strings.Join(lines, "\n  ")
+	b.result.Anomalies = append(b.result.Anomalies, a)
+}
+
+// Incomplete records that a pass would not be a proof. The first reason is kept.
+func (b *Builder) Incomplete(reason string) {
+	if b.result.Complete {
+		b.result.Complete, b.result.Reason = false, reason
+	}
+}
+
+// Inconclusive records that the history cannot pass, though it may still fail.
+func (b *Builder) Inconclusive(reason string) {
+	b.Incomplete(reason)
+	if b.result.Verdict == Pass {
+		b.result.Verdict = Unknown
+	}
+}
+
+// Failed reports whether an anomaly has been added.
+func (b *Builder) Failed() bool { return b.result.Verdict == Fail }
+
+// Result returns the findings.
+func (b *Builder) Result() Result { return b.result }
