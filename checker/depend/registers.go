@@ -1,0 +1,251 @@
+package depend
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/report"
+)
+
+// maxFrontier bounds the concurrent transactions whose sight of one key a later one is held to.
+// It keeps the graph linear; what is dropped can only leave an order open.
+const maxFrontier = 32
+
+// registers infers version orders from overwrites, which hide what came before. It knows that the
+// initial version is first, that an update directly follows what it read, and that a transaction
+// starts from versions at least as new as those that its predecessors ended on.
+type registers struct {
+	*analysis
+	// accesses holds, for each committed transaction, the keys that it used, in order of their ids.
+	accesses [][]access
+	// runs places each version in a run of updates.
+	runs    []run
+	ordered map[[2]id]bool
+}
+
+// An access is the first and last version of a key that one transaction saw or left.
+type access struct{ key, first, last id }
+
+// A run is a version's place among those that each update the one before.
+type run struct{ head, tail, rank id }
+
+// A witness is the evidence that one version precedes another: a transaction ended on the older,
+// and a successor of that transaction started on the newer.
+type witness struct {
+	before, after id
+	older, newer  id
+	link          edgeKind
+}
+
+func (r *registers) observe() {
+	r.accesses = make([][]access, len(r.Ops))
+	r.eachRead(r.observeRead)
+	for v := range id(len(r.versions)) {
+		if ver := &r.versions[v]; ver.writer != none && ver.final == v && r.committed[ver.writer] {
+			r.accesses[ver.writer] = append(r.accesses[ver.writer], access{ver.key, v, v})
+		}
+	}
+	for txn, list := range r.accesses {
+		slices.SortStableFunc(list, func(a, b access) int { return cmp.Compare(a.key, b.key) })
+		// A key's read sorts ahead of its write, and already ends on that write.
+		r.accesses[txn] = slices.CompactFunc(list, func(a, b access) bool { return a.key == b.key })
+	}
+}
+
+func (r *registers) observeRead(k, step id, t *touch) {
+	steps := r.Ops[t.txn].Steps
+	value := steps[step].Value
+	switch {
+	case t.latest != none:
+		r.expect(t.txn, k, value, "wrote", r.versions[t.latest].value)
+		return
+	case t.readStep != none && r.model.Level >= Snapshot:
+		r.expect(t.txn, k, value, "read", steps[t.readStep].Value)
+		return
+	}
+	t.readStep = step
+	v := r.keys[k].initial
+	if !value.IsNil() {
+		v = r.trace(t.txn, k, value)
+	}
+	if v != none && r.addRead(t.txn, v, t.final) {
+		last := v
+		if t.final != none {
+			last = t.final
+		}
+		r.accesses[t.txn] = append(r.accesses[t.txn], access{k, v, last})
+	}
+}
+
+func (r *registers) expect(txn, k id, got history.Value, did string, want history.Value) {
+	if got != want {
+		r.flag(report.Internal, fmt.Sprintf("%s %s %v in key %v, and then read %v there.",
+			r.name(txn), did, want, r.keys[k].name, got), txn)
+	}
+}
+
+func (r *registers) orderVersions() {
+	// Below Snapshot, any order of the ww and wr edges serves as the order of versions.
+	if r.model.Level < Snapshot {
+		return
+	}
+	r.findRuns()
+	r.ordered = map[[2]id]bool{}
+	for txn := range r.accesses {
+		for _, acc := range r.accesses[txn] {
+			if initial := r.keys[acc.key].initial; r.versions[acc.last].writer == id(txn) {
+				r.order(initial, acc.last, edge{basis: byInitial})
+			}
+		}
+	}
+	for _, rd := range r.reads {
+		if writer := r.versions[rd.version].writer; writer != none {
+			r.inheritFrom(writer, rd.txn)
+		}
+	}
+	if r.model.Order >= Session {
+		r.inheritInSessions()
+	}
+	if r.model.Order >= RealTime {
+		r.inheritInRealTime()
+	}
+}
+
+// findRuns links each version to its update. Updates that form a ring get no run; their wr edges are a cycle.
+func (r *registers) findRuns() {
+	r.runs = slices.Repeat([]run{{none, none, none}}, len(r.versions))
+	isUpdate := make([]bool, len(r.versions))
+	for v := range id(len(r.versions)) {
+		if update := r.versions[v].update; update != none {
+			isUpdate[update] = true
+			r.succeed(edge{older: v, newer: update, basis: byUpdate})
+		}
+	}
+	for head := range id(len(r.versions)) {
+		if isUpdate[head] {
+			continue
+		}
+		tail := head
+		for r.versions[tail].update != none {
+			tail = r.versions[tail].update
+		}
+		for v, rank := head, id(0); v != none; v, rank = r.versions[v].update, rank+1 {
+			r.runs[v] = run{head, tail, rank}
+		}
+	}
+}
+
+// order records that older precedes newer, and reports whether that is news. Nothing comes between
+// the versions of a run, so across two runs all of one precedes all of the other.
+func (r *registers) order(older, newer id, e edge) bool {
+	from, to := r.runs[older], r.runs[newer]
+	if from.head == none || to.head == none || from.head == to.head && from.rank <= to.rank {
+		return false
+	}
+	// A reader of the initial run already has a path of rw and ww edges to every other writer.
+	if from.head != to.head && r.versions[to.head].writer == none || r.versions[newer].writer == none {
+		return false
+	}
+	e.older, e.newer = from.tail, to.head
+	if from.head == to.head {
+		e.newer = newer
+	}
+	if r.ordered[[2]id{e.older, e.newer}] {
+		return false
+	}
+	r.ordered[[2]id{e.older, e.newer}] = true
+	r.precede(e)
+	return true
+}
+
+// inherit holds a transaction's first version of a key to the last of a predecessor.
+func (r *registers) inherit(w witness, acc access, order Order) {
+	w.newer = acc.first
+	e := edge{basis: byWitness, witness: id(len(r.witnesses)), order: order, indirect: r.versions[acc.first].writer != w.after}
+	if r.order(w.older, w.newer, e) {
+		r.witnesses = append(r.witnesses, w)
+	}
+}
+
+// inheritFrom covers the keys that a reader shares with a transaction whose write it read.
+func (r *registers) inheritFrom(writer, reader id) {
+	theirs, ours := r.accesses[writer], r.accesses[reader]
+	shorter := ours
+	if len(theirs) < len(ours) {
+		shorter = theirs
+	}
+	for _, acc := range shorter {
+		i, inTheirs := slices.BinarySearchFunc(theirs, acc.key, compareKey)
+		j, inOurs := slices.BinarySearchFunc(ours, acc.key, compareKey)
+		if inTheirs && inOurs {
+			r.inherit(witness{before: writer, after: reader, older: theirs[i].last, link: wr}, ours[j], Values)
+		}
+	}
+}
+
+func compareKey(a access, k id) int { return cmp.Compare(a.key, k) }
+
+// A sight is the version of a key that a transaction ended on.
+type sight struct{ txn, version id }
+
+func (r *registers) inheritInSessions() {
+	type slot struct{ process, key int }
+	last := map[slot]sight{}
+	for txn, returns := range r.timeline() {
+		p := r.Ops[txn].Process
+		if p == history.NoProcess {
+			continue
+		}
+		for _, acc := range r.accesses[txn] {
+			if at := (slot{p, int(acc.key)}); returns {
+				last[at] = sight{txn, acc.last}
+			} else if s, ok := last[at]; ok {
+				r.inherit(witness{before: s.txn, after: txn, older: s.version, link: process}, acc, Session)
+			}
+		}
+	}
+}
+
+// inheritInRealTime keeps for each key the sights of returned transactions that no other has followed.
+func (r *registers) inheritInRealTime() {
+	frontiers := make([][]sight, len(r.keys))
+	for txn, returns := range r.timeline() {
+		for _, acc := range r.accesses[txn] {
+			frontier := frontiers[acc.key]
+			if !returns {
+				for _, s := range frontier {
+					r.inherit(witness{before: s.txn, after: txn, older: s.version, link: realtime}, acc, RealTime)
+				}
+				continue
+			}
+			frontier = slices.DeleteFunc(frontier, func(s sight) bool {
+				return s.version == acc.last || r.Ops[s.txn].Return < r.Ops[txn].Call
+			})
+			frontiers[acc.key] = append(frontier[max(0, len(frontier)-maxFrontier+1):], sight{txn, acc.last})
+		}
+	}
+}
+
+// settle looks for two runs that are neighbours in the schedule, but were never put in order.
+func (r *registers) settle(schedule components) {
+	for _, k := range r.keys {
+		var heads []id
+		for v := k.newest; v != none; v = r.versions[v].sibling {
+			if ver := &r.versions[v]; ver.final == v && r.committed[ver.writer] && r.runs[v].head == v {
+				heads = append(heads, v)
+			}
+		}
+		slices.SortFunc(heads, func(v, w id) int {
+			return schedule.byCommit(int(r.versions[v].writer), int(r.versions[w].writer))
+		})
+		for i := 1; i < len(heads); i++ {
+			if older := r.runs[heads[i-1]].tail; !r.ordered[[2]id{older, heads[i]}] {
+				r.found.Incomplete(fmt.Sprintf("the history leaves the order of some writes open, such as %v and %v in key %v",
+					r.versions[older].value, r.versions[heads[i]].value, k.name))
+				return
+			}
+		}
+	}
+}

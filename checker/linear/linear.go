@@ -1,0 +1,92 @@
+// Package linear checks that single-key operations are linearizable: that each can be given one
+// moment between its call and its return, so that in that order every result is right.
+//
+// The search is Porcupine's. Its cost grows quickly with length and concurrency, so each key is
+// searched alone, in pieces, and within a budget of steps.
+package linear
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/report"
+)
+
+// DefaultBudget is the steps that one search may take: a few seconds, and a few hundred megabytes.
+const DefaultBudget = 50_000_000
+
+// Check judges a valid register or key-value history, and reports the first anomaly of each key.
+// A budget of 0 means [DefaultBudget].
+func Check(h history.History, budget int64) report.Result {
+	found := report.NewBuilder(h)
+	for _, ops := range byKey(h) {
+		for _, p := range cut(h, ops) {
+			s := newSearch(p, budget)
+			if porcupine.CheckOperations(model(), s.operations()) {
+				continue
+			}
+			if s.exhausted() {
+				found.Inconclusive(fmt.Sprintf("the search%s ran out of its %d steps, among %d operations from %s on",
+					ofKey(h, p), s.budget, len(p.ops), h.Name(p.ops[0].position)))
+				// Once the verdict is certain, more searches of this size would only add examples.
+				if found.Failed() {
+					return found.Result()
+				}
+				continue
+			}
+			explain(h, s, found)
+			break
+		}
+	}
+	return found.Result()
+}
+
+// explain shows where the longest legal order that the search found comes to a stop.
+func explain(h history.History, s *search, found *report.Builder) {
+	const most = 6
+	var order []*op
+	placed := map[*op]bool{}
+	for at := s.deepest; at != nil && at.op != nil; at = at.previous {
+		order, placed[at.op] = append(order, at.op), true
+	}
+	slices.Reverse(order)
+	var stuck *op
+	for _, o := range s.ops {
+		if !placed[o] && !o.optional && (stuck == nil || o.deadline < stuck.deadline) {
+			stuck = o
+		}
+	}
+	value, last := s.initial, s.setter
+	for _, o := range order {
+		if value, _ = o.apply(value); o.verb != history.Reads {
+			last = o
+		}
+	}
+	if h.Workload == history.KeyValue {
+		value = history.String(value).String()
+	}
+	shown := []int{stuck.position}
+	since := "its initial value"
+	if last != nil {
+		shown = append(shown, last.position)
+		since = "as of " + h.Name(last.position)
+	}
+	for _, o := range s.ops {
+		if o != stuck && o != last && len(shown) < most && o.call <= stuck.deadline && stuck.call <= o.deadline {
+			shown = append(shown, o.position)
+		}
+	}
+	found.Add(report.NotLinearizable, shown, fmt.Sprintf(
+		"No order of the operations%s fits. The longest that does leaves %s (%s), and cannot go on to %s: %v.",
+		ofKey(h, s.piece), value, since, h.Name(stuck.position), &h.Ops[stuck.position]))
+}
+
+func ofKey(h history.History, p piece) string {
+	if key := h.Ops[p.ops[0].position].Steps[0].Key; !key.IsNil() {
+		return " on key " + key.String()
+	}
+	return ""
+}

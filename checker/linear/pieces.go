@@ -1,0 +1,182 @@
+package linear
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/txnsim/txnsim/checker/history"
+)
+
+const (
+	never = math.MaxInt64
+	// minPiece spreads the fixed cost of a search over enough operations.
+	minPiece = 32
+)
+
+// An op is an operation that may have taken effect. Values are text, so that one model serves
+// registers and strings.
+type op struct {
+	position        int // in the history
+	verb            history.Verb
+	value, expected string
+	call, deadline  int64
+	// optional is set if the operation may never have happened.
+	optional bool
+}
+
+// apply returns what the key holds after the operation, and whether its result fits what it held.
+func (o *op) apply(held string) (string, bool) {
+	switch o.verb {
+	case history.Reads:
+		return held, held == o.value
+	case history.Appends:
+		return held + o.value, true
+	case history.Swaps:
+		return o.value, held == o.expected
+	}
+	return o.value, true
+}
+
+// observed returns the value that the operation needs to find, if it needs one.
+func (o *op) observed() (string, bool) {
+	if o.verb == history.Swaps {
+		return o.expected, true
+	}
+	return o.value, o.verb == history.Reads
+}
+
+// text is a value as an op holds it.
+func text(h history.History, v history.Value) string {
+	if h.Workload == history.KeyValue {
+		return v.Text()
+	}
+	return v.String()
+}
+
+// byKey returns each key's operations in order of their calls, without those that show and change nothing.
+func byKey(h history.History) [][]*op {
+	var positions []int
+	for i := range h.Ops {
+		if o := &h.Ops[i]; o.Outcome == history.OK || o.Outcome == history.Info && !o.Steps[0].IsRead() {
+			positions = append(positions, i)
+		}
+	}
+	slices.SortFunc(positions, h.ByCall)
+	var keys [][]*op
+	numbers := map[history.Value]int{}
+	all := make([]op, len(positions))
+	for n, i := range positions {
+		o, s := &h.Ops[i], &h.Ops[i].Steps[0]
+		k, known := numbers[s.Key]
+		if !known {
+			k, numbers[s.Key] = len(keys), len(keys)
+			keys = append(keys, nil)
+		}
+		all[n] = op{i, s.Verb, text(h, s.Value), text(h, s.Other), o.Call, o.Deadline(), o.Outcome == history.Info}
+		keys[k] = append(keys[k], &all[n])
+	}
+	for k, ops := range keys {
+		switch {
+		case !slices.ContainsFunc(ops, func(o *op) bool { return o.optional }):
+		case h.Workload == history.KeyValue:
+			keys[k] = dropUnseenText(ops)
+		default:
+			keys[k] = resolveWrites(ops, text(h, history.Value{}))
+		}
+	}
+	return keys
+}
+
+// resolveWrites settles the unknown outcomes that a register's values decide, since each that stays
+// open doubles the search and prevents every later cut. A write that nothing could have seen may as
+// well not have happened. The only write of a value that was seen happened before the first sight of it.
+func resolveWrites(ops []*op, initial string) []*op {
+	type usage struct {
+		writes int
+		// firstSight is the earliest deadline of an OK operation that found the value, and lastChance
+		// the latest of any operation that could have.
+		firstSight, lastChance int64
+	}
+	uses := map[string]*usage{}
+	use := func(value string) *usage {
+		if uses[value] == nil {
+			uses[value] = &usage{firstSight: never, lastChance: math.MinInt64}
+		}
+		return uses[value]
+	}
+	use(initial).writes++
+	for _, o := range ops {
+		if o.verb != history.Reads {
+			use(o.value).writes++
+		}
+		if value, looks := o.observed(); looks {
+			u := use(value)
+			u.firstSight, u.lastChance = min(u.firstSight, o.deadline), max(u.lastChance, o.deadline)
+		}
+	}
+	ops = slices.DeleteFunc(ops, func(o *op) bool { return o.optional && uses[o.value].lastChance < o.call })
+	for _, o := range ops {
+		if u := uses[o.value]; o.optional && u.writes == 1 && o.call <= u.firstSight && u.firstSight != never {
+			o.optional, o.deadline = false, u.firstSight
+		}
+	}
+	return ops
+}
+
+// dropUnseenText drops the writes and appends of unknown outcome whose text is in no read.
+func dropUnseenText(ops []*op) []*op {
+	reads := readValues(ops)
+	return slices.DeleteFunc(ops, func(o *op) bool {
+		return o.optional && !slices.ContainsFunc(reads, func(read string) bool { return strings.Contains(read, o.value) })
+	})
+}
+
+// readValues returns the distinct values that were read, sorted.
+func readValues(ops []*op) []string {
+	var values []string
+	for _, o := range ops {
+		if o.verb == history.Reads {
+			values = append(values, o.value)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// A piece is a stretch of one key's operations that can be judged alone.
+type piece struct {
+	ops     []*op
+	initial string
+	// setter is the operation that shows the initial value, if there was an earlier piece.
+	setter *op
+}
+
+// cut parts a key's operations where nothing is in flight and the value is known: where a read,
+// write or compare-and-set began after every other change had returned.
+func cut(h history.History, ops []*op) []piece {
+	var pieces []piece
+	next := piece{initial: text(h, history.Value{})}
+	var known *op
+	busy, changing := int64(math.MinInt64), int64(math.MinInt64)
+	first := 0
+	for i, o := range ops {
+		if known != nil && busy < o.call && i-first >= minPiece {
+			next.ops = ops[first:i]
+			pieces = append(pieces, next)
+			next, first = piece{initial: known.value, setter: known}, i
+		}
+		if changing < o.call && o.verb != history.Appends {
+			known = o
+		} else if o.verb != history.Reads {
+			known = nil
+		}
+		if busy = max(busy, o.deadline); o.verb != history.Reads {
+			changing = max(changing, o.deadline)
+		}
+	}
+	if next.ops = ops[first:]; len(next.ops) > 0 {
+		pieces = append(pieces, next)
+	}
+	return pieces
+}

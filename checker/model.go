@@ -1,0 +1,67 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/txnsim/txnsim/checker/depend"
+	"github.com/txnsim/txnsim/checker/history"
+)
+
+// A Model is a promise that a database makes about its histories.
+type Model string
+
+// The models. The last two are for single-key operations and for banks, the rest for transactions.
+const (
+	ReadCommitted                  Model = "read-committed"
+	SnapshotIsolation              Model = "snapshot-isolation"
+	StrongSessionSnapshotIsolation Model = "strong-session-snapshot-isolation"
+	StrongSnapshotIsolation        Model = "strong-snapshot-isolation"
+	Serializable                   Model = "serializable"
+	StrictSerializable             Model = "strict-serializable"
+	Linearizable                   Model = "linearizable"
+	ConstantTotal                  Model = "constant-total"
+)
+
+var isolation = map[Model]depend.Model{
+	ReadCommitted:                  {Level: depend.ReadCommitted},
+	SnapshotIsolation:              {Level: depend.Snapshot},
+	StrongSessionSnapshotIsolation: {Level: depend.Snapshot, Order: depend.Session},
+	StrongSnapshotIsolation:        {Level: depend.Snapshot, Order: depend.RealTime},
+	Serializable:                   {Level: depend.Serializable},
+	StrictSerializable:             {Level: depend.Serializable, Order: depend.RealTime},
+}
+
+// Models lists every model.
+func Models() []Model {
+	return append(ModelsFor(history.ListAppend), Linearizable, ConstantTotal)
+}
+
+// ModelsFor lists the models that apply to a workload, its default first.
+func ModelsFor(w history.Workload) []Model {
+	switch w {
+	case history.Register, history.KeyValue:
+		return []Model{Linearizable}
+	case history.Bank:
+		return []Model{ConstantTotal}
+	}
+	return []Model{
+		SnapshotIsolation, StrongSessionSnapshotIsolation, StrongSnapshotIsolation,
+		ReadCommitted, Serializable, StrictSerializable,
+	}
+}
+
+// ParseModel returns the model of that name, in any letter case. Its error offers the nearest name.
+func ParseModel(name string) (Model, error) {
+	lower := strings.ToLower(name)
+	nearest := slices.MinFunc(Models(), func(a, b Model) int {
+		return levenshtein.ComputeDistance(lower, string(a)) - levenshtein.ComputeDistance(lower, string(b))
+	})
+	if string(nearest) != lower {
+		return "", fmt.Errorf("unknown model %q; did you mean %s?", name, nearest)
+	}
+	return nearest, nil
+}
