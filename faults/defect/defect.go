@@ -1,0 +1,59 @@
+// Package defect names the bugs that can be switched on. Each is one short guard at the rule that it breaks.
+package defect
+
+// A Defect is one known bug. Its row in the catalogue says what it breaks.
+type Defect uint8
+
+// The defects, in the order of the catalogue.
+const (
+	MemlockShadowsRaftFallback Defect = iota
+	MemlockDrainedBeforeTransferFlush
+	MemlockLeftBehindBySplit
+	MemlockLostOnMerge
+	MemlockFrozenAfterFailedMerge
+	PipelinedAckBeforePropose
+	ForceLockReplayHidesConflict
+	ResolveCommitsPessimisticLock
+	StatusCheckTrustsSecondary
+	ResolverCachesPessimisticVerdict
+	MissingPrimaryLeavesNoRollback
+	MissingLockRollbackCollapsible
+	OptimisticPrimaryRollbackUnprotected
+	CleanupAfterUnknownCommit
+	BypassListSurvivesNewReadTS
+	WriteIgnoresSnapshotTerm
+	ExpiredCommandLeaksLatch
+	WaiterFlagLosesWakeup
+	DetectorDeposedByEmptyPeer
+	HeartbeatStartsLate
+	GCSkipsMergedRange
+	LeaseSurvivesTransfer
+	ReadJoinsPreTransferQuorumCheck
+	MaxTSNotSynced
+	LatestReadSkipsAsyncPrimary
+	RetriedPrewriteCommitsTwice
+	AsyncCommitOKAfterRollback
+	FallbackPrimaryNeverExpires
+	PrewriteTrustsLostLock
+	PrewriteSkipsConflictCheck
+	TransferSkipsLockFlush
+	ReadIgnoresLocks
+	TransferKeepsTableOpen
+	TransferProposesFlaggedLocks
+	MemlockRemovedBeforeApply
+	MemlockKeptAfterStepdown
+	LeaseReturnsAfterTransfer
+	LatchesSkipped
+	SecondaryCommitsFirst
+	GCSkipsResolveLocks
+	AckBeforeFsync
+)
+
+// A Set is the defects that are on.
+type Set uint64
+
+// Has reports whether d is on.
+func (s Set) Has(d Defect) bool { return s&(1<<d) != 0 }
+
+// With returns s with d on.
+func (s Set) With(d Defect) Set { return s | 1<<d }

@@ -1,0 +1,124 @@
+package faults
+
+import (
+	"slices"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/world"
+)
+
+// An Injector applies faults to a world. It is the run's gate.
+type Injector struct {
+	// Resolve turns a name that is no machine's, such as a role, into one that is. It may be nil.
+	Resolve func(who string) string
+
+	world     *world.World
+	process   *sim.Process
+	servers   []string
+	rules     []*activeRule
+	unmatched []Rule
+	triggers  []*trigger
+	here      string
+}
+
+type trigger struct {
+	matcher
+	fire func()
+}
+
+// NewInjector returns the injector of w. Servers are the machines that Isolate and Mix treat as the cluster.
+func NewInjector(w *world.World, servers ...string) *Injector {
+	in := &Injector{world: w, process: w.Sim.Spawn("faults"), servers: servers}
+	w.Sim.SetGate(in)
+	return in
+}
+
+// Injected is the event of a fault.
+type Injected struct{ Fault Fault }
+
+func (e Injected) String() string { return "fault: " + e.Fault.String() }
+
+// Inject applies f now. A fault that names no machine, such as a leader where there is none, does nothing.
+func (in *Injector) Inject(f Fault) {
+	in.process.Emit(Injected{f})
+	f.Inject(in)
+}
+
+// When calls fire at the next such moment, once. During the call, Here is that moment's machine.
+func (in *Injector) When(m Moment, fire func()) {
+	in.triggers = append(in.triggers, &trigger{newMatcher(m), fire})
+}
+
+// Name returns the name of the machine that who stands for now.
+func (in *Injector) Name(who string) string {
+	switch {
+	case who == Here:
+		return in.here
+	case in.world.Machine(who) == nil && in.Resolve != nil:
+		return in.Resolve(who)
+	}
+	return who
+}
+
+func (in *Injector) each(who string, do func(*world.Machine)) {
+	if m := in.world.Machine(in.Name(who)); m != nil {
+		do(m)
+	}
+}
+
+// ReleaseAll ends every rule.
+func (in *Injector) ReleaseAll() { in.release(func(*activeRule) bool { return true }) }
+
+// Unmatched returns the rules that were released without having caught anything.
+func (in *Injector) Unmatched() []Rule { return in.unmatched }
+
+// Calm ends every fault: rules, triggers, cuts, pauses, slow disks and drift. It restarts the servers that are down.
+func (in *Injector) Calm() {
+	in.triggers = nil
+	in.ReleaseAll()
+	in.world.Heal()
+	for _, m := range in.world.Machines() {
+		m.Resume()
+		m.Disk.Slow(0)
+		m.Clock.Drift(0)
+	}
+	for _, name := range in.servers {
+		in.each(name, (*world.Machine).Start)
+	}
+}
+
+// Reached implements sim.Gate.
+func (in *Injector) Reached(site sim.Site) {
+	var due []*trigger
+	for _, t := range in.triggers {
+		if t.match(site) {
+			due = append(due, t)
+		}
+	}
+	if due == nil {
+		return
+	}
+	in.triggers = slices.DeleteFunc(in.triggers, func(t *trigger) bool { return slices.Contains(due, t) })
+	outer := in.here
+	for _, t := range due {
+		in.here = place(site)
+		t.fire()
+	}
+	in.here = outer
+}
+
+// Intercept implements sim.Gate.
+func (in *Injector) Intercept(site sim.Site, work sim.Passage) bool {
+	if len(in.triggers) > 0 {
+		in.Reached(site)
+	}
+	for _, r := range in.rules {
+		if r.matcher.match(site) {
+			if in.process.Traced() {
+				in.process.Emit(Caught{r.Rule, site})
+			}
+			return r.catch(work)
+		}
+	}
+	return false
+}

@@ -1,0 +1,94 @@
+// Package config holds a cluster's settings, and the names under which users set them.
+package config
+
+import (
+	"time"
+
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+// Config is every setting of a run. Settings explains each.
+type Config struct {
+	txn.Config
+	World world.Config
+
+	Invariants bool
+
+	MemlockPeerLimit     txn.Bytes
+	MemlockStoreLimit    txn.Bytes
+	MemlockReactivate    time.Duration
+	TransferFence        Fence
+	TransferMaxLag       int
+	MergeLockLimit       txn.Bytes
+	RaftTick             time.Duration
+	RaftLogLimit         int
+	JournalLimit         txn.Bytes
+	TimestampGranularity time.Duration
+	GCLifeTime           time.Duration
+}
+
+// Raft's timing, in ticks. Followers wait out ElectionTicks on their own clocks before they
+// vote, so a lease holds while no clock is MaxDriftPercent off.
+const (
+	HeartbeatTicks  = 2
+	ElectionTicks   = 10
+	LeaseTicks      = 9
+	MaxDriftPercent = 5
+)
+
+// ElectionTimeout returns the least silence after which a follower gives up on its leader.
+func (c *Config) ElectionTimeout() time.Duration { return ElectionTicks * c.RaftTick }
+
+// Fence says when a transfer waits for the target to apply a fence.
+type Fence uint8
+
+// The choices.
+const (
+	FenceUnlessEmpty Fence = iota
+	FenceAlways
+	FenceNever
+)
+
+func (f Fence) String() string { return [...]string{"unless-empty", "always", "never"}[f] }
+
+// Default returns TiKV's defaults.
+func Default() Config {
+	return Config{
+		Config: txn.Config{
+			AmendLostLocks:         true,
+			PrewriteKillsHolder:    true,
+			ShortValueLimit:        255,
+			CommandDeadline:        20 * time.Second,
+			WaitForLockTimeout:     time.Second,
+			WakeUpDelay:            20 * time.Millisecond,
+			ResolveLockBatch:       256,
+			LockWaitTimeout:        50 * time.Second,
+			LockTTL:                3 * time.Second,
+			ManagedLockTTL:         20 * time.Second,
+			HeartbeatInterval:      10 * time.Second,
+			HeartbeatTxnSize:       32 << 20,
+			ReadersPush:            true,
+			ResolverAsksPrimary:    true,
+			ResolveLiteThreshold:   512,
+			TimestampCacheLifetime: 2 * time.Second,
+			AsyncCommitWindow:      2 * time.Second,
+			BatchSize:              16 << 10,
+			RPCTimeout:             30 * time.Second,
+			RetryBudget:            40 * time.Second,
+			GCScanLimit:            1024,
+		},
+		World:                world.DefaultConfig(),
+		Invariants:           true,
+		MemlockPeerLimit:     512 << 10,
+		MemlockStoreLimit:    100 << 20,
+		MemlockReactivate:    10 * time.Second,
+		TransferMaxLag:       128,
+		MergeLockLimit:       8 << 20,
+		RaftTick:             time.Second,
+		RaftLogLimit:         1024,
+		JournalLimit:         1 << 20,
+		TimestampGranularity: 50 * time.Millisecond,
+		GCLifeTime:           10 * time.Minute,
+	}
+}

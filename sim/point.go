@@ -1,0 +1,125 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Point is a named moment in a protocol. Declare points in package-level variables.
+type Point uint16
+
+// A PointKind says what passes a point, and so what a Gate can do there.
+type PointKind uint8
+
+const (
+	// Probe marks that something happened. It can trigger a fault, but not be held.
+	Probe PointKind = iota
+	// Stage is an asynchronous step inside a process. It can be held.
+	Stage
+	// Message is an arrival over the network. It can be held, dropped or copied.
+	Message
+)
+
+type pointInfo struct {
+	kind          PointKind
+	name, summary string
+}
+
+// points is complete once packages are initialised, and only read after that.
+var points []pointInfo
+
+// NewPoint declares a point. Call it only while packages are initialised.
+func NewPoint(kind PointKind, name, summary string) Point {
+	points = append(points, pointInfo{kind, name, summary})
+	return Point(len(points) - 1)
+}
+
+// NewProbe declares a probe.
+func NewProbe(name, summary string) Point { return NewPoint(Probe, name, summary) }
+
+// Points returns the declared points of those kinds, by name.
+func Points(kinds ...PointKind) []Point {
+	var found []Point
+	for p, info := range points {
+		if slices.Contains(kinds, info.kind) {
+			found = append(found, Point(p))
+		}
+	}
+	slices.SortFunc(found, func(a, b Point) int { return strings.Compare(a.String(), b.String()) })
+	return found
+}
+
+func (p Point) String() string { return points[p].name }
+
+// Kind returns what passes p.
+func (p Point) Kind() PointKind { return points[p].kind }
+
+// Summary says in a line what p marks.
+func (p Point) Summary() string { return points[p].summary }
+
+// A Subject is what is passing a point. It is asked only when a rule names a key or a client.
+type Subject interface {
+	Touches(key string) bool
+	CausedBy(client string) bool
+}
+
+// A Site is one passage of a point.
+type Site struct {
+	Point   Point
+	At      string  // who receives the message, or does the work
+	From    string  // who sent the message
+	Subject Subject // may be nil
+}
+
+// A Passage is work that a Gate may take away, to fire later or never.
+type Passage interface {
+	Handler
+	// Duplicate returns a second delivery of a message, or nil for any other work.
+	Duplicate() Handler
+}
+
+// A Gate sees every passage of every point.
+type Gate interface {
+	// Reached reports a probe.
+	Reached(Site)
+	// Intercept reports whether the gate has taken the work.
+	Intercept(Site, Passage) bool
+}
+
+// SetGate installs the run's gate.
+func (s *Sim) SetGate(g Gate) { s.gate = g }
+
+// Hits returns how often the run has passed p.
+func (s *Sim) Hits(p Point) int { return int(s.hits[p]) }
+
+// Pass is the one place that every message and stage goes through. It reports whether the
+// work goes on now; if not, the gate has taken it. Content, a hash of what passes, goes into the digest.
+func (s *Sim) Pass(site Site, content Digest, work Passage) bool {
+	s.count(site.Point, content)
+	return s.gate == nil || !s.gate.Intercept(site, work)
+}
+
+func (s *Sim) count(p Point, content Digest) {
+	s.hits[p]++
+	s.digest = s.digest.With(uint64(p) ^ uint64(content))
+}
+
+// Hit marks that p has reached a probe. A fault armed there strikes before Hit returns,
+// and a task whose process it kills or pauses goes no further.
+func (p *Process) Hit(probe Point, subject Subject) {
+	if !p.Alive() {
+		return
+	}
+	s := p.sim
+	s.count(probe, 0)
+	site := Site{Point: probe, At: p.name, Subject: subject}
+	if s.traced {
+		s.Emit(Reached(site))
+	}
+	if s.gate != nil {
+		s.gate.Reached(site)
+	}
+	if s.current != nil && s.current.owner == p {
+		s.current.heed()
+	}
+}

@@ -1,0 +1,144 @@
+// Package sim is a deterministic event loop with virtual time.
+//
+// A run has one thread of control. Work is something under way that takes a short
+// time, such as a message in flight. A Timer waits for a deadline, and can be stopped.
+// A Process owns work, timers and Tasks, which end when it is killed and wait while it is
+// paused. A Point is a named moment: it is counted, and a Gate can hold work there.
+//
+// The same seed and the same calls give the same run, and the same Digest.
+package sim
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+)
+
+// Time is virtual time since the start of the run.
+type Time = time.Duration
+
+// A Seed decides every random choice of a run.
+type Seed uint64
+
+// Stream returns the random stream of that name. Streams are independent, so a change
+// to one part of a run leaves the draws of the others as they were.
+func (seed Seed) Stream(name string) *rand.Rand {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(name)) // a hash never fails
+	return rand.New(rand.NewPCG(uint64(Digest(seed).With(1)), uint64(Digest(h.Sum64()).With(uint64(seed)))))
+}
+
+// A Handler is something to do at a moment of virtual time.
+type Handler interface{ Fire() }
+
+// Func makes a Handler of a function.
+type Func func()
+
+// Fire calls f.
+func (f Func) Fire() { f() }
+
+// A Sim is one run.
+type Sim struct {
+	seed    Seed
+	now     Time
+	order   uint64 // breaks ties in time: first scheduled, first run
+	events  uint64
+	digest  Digest
+	stopped bool
+
+	soon     []job // runs before time moves on
+	soonHead int
+	work     queue
+	timers   queue
+	idlers   []*Task
+
+	tasks, spareTasks []*Task
+	current           *Task
+
+	gate      Gate
+	hits      []uint32
+	listeners []func(Event)
+	traced    bool
+}
+
+type job struct {
+	owner   *Process
+	handler Handler
+}
+
+// New returns a run at time zero.
+func New(seed Seed) *Sim { return &Sim{seed: seed, hits: make([]uint32, len(points))} }
+
+// Now returns the virtual time.
+func (s *Sim) Now() Time { return s.now }
+
+// Stream returns the run's random stream of that name.
+func (s *Sim) Stream(name string) *rand.Rand { return s.seed.Stream(name) }
+
+// Events returns how many events have run.
+func (s *Sim) Events() uint64 { return s.events }
+
+// Digest returns a hash of the run so far.
+func (s *Sim) Digest() Digest { return s.digest }
+
+// Stop makes Run return when the current event ends.
+func (s *Sim) Stop() { s.stopped = true }
+
+// Run runs events until Stop is called or none is left, and then ends every task.
+// A panic in simulated code comes back as a *Panic.
+func (s *Sim) Run() (err error) {
+	defer s.endTasks()
+	defer func() {
+		if value := recover(); value != nil {
+			err = asPanic(value)
+		}
+	}()
+	for !s.stopped && s.step() {
+	}
+	return nil
+}
+
+func (s *Sim) step() bool {
+	switch {
+	case s.soonHead < len(s.soon):
+		next := s.soon[s.soonHead]
+		if s.soonHead++; s.soonHead == len(s.soon) {
+			s.soon, s.soonHead = s.soon[:0], 0
+		}
+		next.run()
+	case len(s.work) == 0 && len(s.idlers) > 0:
+		for _, t := range s.idlers {
+			t.Wake()
+		}
+		s.idlers = s.idlers[:0]
+	case len(s.work) > 0 && (len(s.timers) == 0 || s.work[0].before(&s.timers[0])):
+		s.fire(s.work.remove(0))
+	case len(s.timers) > 0:
+		s.fire(s.timers.remove(0))
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *Sim) fire(e entry) {
+	s.now = e.at
+	s.events++
+	s.digest = s.digest.With(uint64(e.at))
+	e.run()
+}
+
+func (j job) run() {
+	switch j.owner.state {
+	case running:
+		j.handler.Fire()
+	case paused:
+		j.owner.backlog = append(j.owner.backlog, j.handler)
+	case dead:
+	}
+}
+
+func (s *Sim) schedule(q *queue, delay time.Duration, j job, timer *Timer) {
+	s.order++
+	q.push(entry{at: s.now + max(delay, 0), order: s.order, job: j, timer: timer})
+}

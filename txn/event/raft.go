@@ -1,0 +1,170 @@
+// Package event has the typed events of a simulated cluster, which invariants and stories read.
+// Those marked "trace only" are emitted only when someone reads the trace.
+package event
+
+import (
+	"fmt"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A Peer says where an event of Raft happened.
+type Peer struct {
+	Store  txn.StoreID
+	Region *txn.Region
+	Term   txn.Term
+}
+
+// Elected is a peer's winning of an election.
+type Elected struct {
+	Peer
+	// First is set when it is the first election that the Region has held.
+	First bool
+}
+
+func (e Elected) String() string {
+	return fmt.Sprintf("%s is elected to lead %s in term %d", e.Store, e.Region, e.Term)
+}
+
+// Serving is a leader's applying of an entry of its own term, after which it takes requests.
+type Serving struct{ Peer }
+
+func (e Serving) String() string { return fmt.Sprintf("%s serves %s", e.Store, e.Region.ID) }
+
+// SteppedDown is the end of a peer's leadership of Term.
+type SteppedDown struct{ Peer }
+
+func (e SteppedDown) String() string { return fmt.Sprintf("%s stops leading %s", e.Store, e.Region.ID) }
+
+// Handoff is the start of Raft's own transfer of leadership or, if Abandoned, its timing out.
+type Handoff struct {
+	Peer
+	To        txn.StoreID
+	Abandoned bool
+}
+
+func (e Handoff) String() string {
+	if e.Abandoned {
+		return fmt.Sprintf("%s abandons its hand-off of %s to %s", e.Store, e.Region.ID, e.To)
+	}
+	return fmt.Sprintf("%s starts to hand %s to %s", e.Store, e.Region.ID, e.To)
+}
+
+// An EntryKind is what a Raft entry does.
+type EntryKind uint8
+
+// The kinds of entry.
+const (
+	EntryEmpty EntryKind = iota // a new leader's first
+	EntryWrite
+	EntryFence // TransferLeader
+	EntrySplit
+	EntryPrepareMerge
+	EntryCommitMerge
+	EntryRollbackMerge
+	EntryChangePeer
+)
+
+func (k EntryKind) String() string {
+	return [...]string{"empty", "write", "TransferLeader", "Split", "PrepareMerge", "CommitMerge", "RollbackMerge", "ChangePeer"}[k]
+}
+
+// An Entry is an entry of a Raft log. The Term of its Peer is the entry's.
+type Entry struct {
+	Peer
+	Index txn.Index
+	Kind  EntryKind
+	Batch *txn.Batch // of a write
+}
+
+func (e *Entry) describe(verb string) string {
+	var what fmt.Stringer = e.Kind
+	if e.Batch != nil {
+		what = e.Batch
+	}
+	return fmt.Sprintf("%s %s %s entry %d of term %d: %s", e.Store, verb, e.Region.ID, e.Index, e.Term, what)
+}
+
+// Appended is an entry's arrival in a replica's log, where it replaces any at or above its index. Trace only.
+type Appended struct{ Entry }
+
+func (e *Appended) String() string { return e.describe("appends") }
+
+// Applied is a replica's applying of an entry. Only a reader of the trace may keep it, or its Batch, past the call.
+type Applied struct {
+	Entry
+	// Refused is set when the entry was proposed under an older epoch, and so changes nothing.
+	Refused bool
+	// History hashes every entry that the replica has applied.
+	History sim.Digest
+}
+
+func (e *Applied) String() string {
+	if e.Refused {
+		return e.describe("skips")
+	}
+	return e.describe("applies")
+}
+
+// Reshaped follows the Applied of an entry that changed a Region's epoch. Its Peer has the Region as it is now.
+type Reshaped struct {
+	Peer
+	Kind EntryKind
+	// Other is the Region that a split made, or that a merge absorbed.
+	Other *txn.Region
+}
+
+func (e Reshaped) String() string {
+	text := fmt.Sprintf("%s: %s leaves %s", e.Store, e.Kind, e.Region)
+	if e.Other != nil {
+		text += fmt.Sprintf(" (with %s)", e.Other)
+	}
+	return text
+}
+
+// Loaded gives a replica's whole contents after they changed other than by a write. Trace only.
+type Loaded struct {
+	Peer
+	Index    txn.Index // applied
+	Why      string
+	Contents []txn.Modify
+}
+
+func (e Loaded) String() string {
+	return fmt.Sprintf("%s holds %s at entry %d (%s)", e.Store, e.Region, e.Index, e.Why)
+}
+
+// Destroyed is the end of a replica.
+type Destroyed struct {
+	Store  txn.StoreID
+	Region txn.RegionID
+}
+
+func (e Destroyed) String() string {
+	return fmt.Sprintf("%s destroys its peer of %s", e.Store, e.Region)
+}
+
+// A TableEntry is an in-memory lock. Flagged is pending removal.
+type TableEntry struct {
+	txn.KeyLock
+	Flagged bool
+}
+
+// Table gives a peer's whole in-memory lock table after a change. Trace only.
+type Table struct {
+	Peer
+	Status  string
+	Entries []TableEntry
+}
+
+func (e Table) String() string {
+	text := fmt.Sprintf("%s's table for %s is %s:", e.Store, e.Region.ID, e.Status)
+	for _, entry := range e.Entries {
+		text += fmt.Sprintf(" %q start=%s", entry.Key, entry.Start)
+		if entry.Flagged {
+			text += " (flagged)"
+		}
+	}
+	return text
+}

@@ -1,0 +1,65 @@
+// Package txn is the vocabulary of TiKV's transaction layer: timestamps, locks, records,
+// Regions, requests and errors. The logic is in the packages below it.
+package txn
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Timestamp has milliseconds in its high bits and a counter in its low 18. Zero means unset.
+type Timestamp uint64
+
+// MaxTimestamp stands for "latest".
+const MaxTimestamp Timestamp = math.MaxUint64
+
+const logicalBits = 18
+
+// Millis is a physical time, or a lock's time to live, in milliseconds.
+type Millis uint64
+
+// ToMillis rounds d down.
+func ToMillis(d time.Duration) Millis { return Millis(d.Milliseconds()) }
+
+// Duration converts ms.
+func (ms Millis) Duration() time.Duration { return time.Duration(ms) * time.Millisecond }
+
+// Timestamp returns the first timestamp of that millisecond.
+func (ms Millis) Timestamp() Timestamp { return Timestamp(ms << logicalBits) }
+
+// Physical returns the milliseconds of ts.
+func (ts Timestamp) Physical() Millis { return Millis(ts >> logicalBits) }
+
+// String writes ts as MS:N, as a plain integer within the first millisecond, or as "max".
+func (ts Timestamp) String() string {
+	switch {
+	case ts == MaxTimestamp:
+		return "max"
+	case ts.Physical() == 0:
+		return strconv.FormatUint(uint64(ts), 10)
+	}
+	return fmt.Sprintf("%d:%d", ts.Physical(), ts&(1<<logicalBits-1))
+}
+
+// ParseTimestamp reads an integer, MS:N or "max".
+func ParseTimestamp(text string) (Timestamp, error) {
+	if strings.EqualFold(text, "max") {
+		return MaxTimestamp, nil
+	}
+	physical, logical, split := strings.Cut(text, ":")
+	whole, err := strconv.ParseUint(text, 10, 64)
+	if split {
+		var counter uint64
+		if whole, err = strconv.ParseUint(physical, 10, 64-logicalBits); err == nil {
+			counter, err = strconv.ParseUint(logical, 10, logicalBits)
+		}
+		whole = whole<<logicalBits | counter
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a timestamp: write an integer, MS:N or max", text)
+	}
+	return Timestamp(whole), nil
+}

@@ -1,0 +1,59 @@
+package world
+
+import (
+	"errors"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+)
+
+// The ways in which a call fails. After either, the request may still have taken effect, or take it later.
+var (
+	ErrTimeout = errors.New("no reply in time")
+	ErrRefused = errors.New("connection refused")
+)
+
+type call struct {
+	host   *Host
+	task   *sim.Task
+	serial uint32 // tells a late reply from the one that is awaited
+	done   bool
+	reply  Message
+}
+
+type callRef struct {
+	call   *call
+	serial uint32
+}
+
+// Call sends a request, and makes the task wait for its reply.
+func (h *Host) Call(t *sim.Task, to Addr, request Message, timeout time.Duration) (Message, error) {
+	c := take(&h.calls)
+	c.host, c.task, c.done, c.reply = h, t, false, nil
+	h.post(to, request, callRef{c, c.serial}, false)
+	for end := h.Sim().Now() + timeout; !c.done && t.ParkFor(end-h.Sim().Now()); {
+	}
+	c.serial++
+	h.calls = append(h.calls, c)
+	switch {
+	case !c.done:
+		return nil, ErrTimeout
+	case c.reply == nil:
+		return nil, ErrRefused
+	}
+	return c.reply, nil
+}
+
+// Reply answers a call. The reply to any other message goes nowhere.
+func (h *Host) Reply(to Sender, m Message) {
+	if to.call.call != nil {
+		h.post(to.Addr, m, to.call, true)
+	}
+}
+
+func (r callRef) finish(receiver *Host, reply Message) {
+	if c := r.call; c.host == receiver && c.serial == r.serial && !c.done {
+		c.done, c.reply = true, reply
+		c.task.Wake()
+	}
+}

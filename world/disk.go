@@ -1,0 +1,212 @@
+package world
+
+// Fault model of a disk: it holds one journal of checksummed records. Synced bytes are never
+// lost or damaged. Of the rest, a crash keeps some prefix, which may end inside a record and
+// be followed by garbage. Syncs finish in order, and can be slow. A rewrite is atomic.
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/rand/v2"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+)
+
+// SyncPoint is where a sync is about to finish.
+var SyncPoint = sim.NewPoint(sim.Stage, "sync", "a disk sync is about to finish")
+
+var (
+	probeLost = sim.NewProbe("disk.lost-writes", "a machine starts without some of the bytes that it had not synced")
+	probeTorn = sim.NewProbe("disk.torn-record", "a machine finds a damaged record at the end of its journal")
+)
+
+// Loss is what a crash does to the bytes that were not synced.
+type Loss uint8
+
+// The kinds of loss.
+const (
+	AnyLoss Loss = iota // one of the others, at random
+	KeepUnsynced
+	LoseUnsynced
+	TearUnsynced
+)
+
+const headerSize = 8 // length and checksum
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A Disk is a machine's journal.
+type Disk struct {
+	machine *Machine
+	random  *rand.Rand
+	slow    time.Duration
+	written int64
+	lost    bool
+
+	file    *file // where records go
+	durable *file // what a crash leaves: an older file, until a rewrite is synced
+
+	syncs   []syncRequest
+	flushed int // how many of syncs the flush under way covers
+}
+
+type file struct {
+	bytes  []byte
+	synced int
+}
+
+type syncRequest struct {
+	file    *file
+	size    int
+	subject sim.Subject
+	done    sim.Handler
+}
+
+// Slow adds up to d to each sync.
+func (d *Disk) Slow(extra time.Duration) { d.slow = extra }
+
+// Written returns how many bytes have ever been written.
+func (d *Disk) Written() int64 { return d.written }
+
+// Install puts a record on the disk of a machine that has not started yet.
+func (d *Disk) Install(record []byte) {
+	d.append(record)
+	d.file.synced = len(d.file.bytes)
+}
+
+func (d *Disk) open() *file {
+	if d.file == nil {
+		d.file, d.random = new(file), d.machine.world.Sim.Stream("disk "+d.machine.Name)
+		d.durable = d.file
+	}
+	return d.file
+}
+
+func (d *Disk) append(record []byte) {
+	f := d.open()
+	if need := len(f.bytes) + headerSize + len(record); need > cap(f.bytes) {
+		f.bytes = append(make([]byte, 0, 2*need+4096), f.bytes...) // append's own growth copies a long journal far more often
+	}
+	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, uint32(len(record)))
+	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, ^crc32.Checksum(record, castagnoli))
+	f.bytes = append(f.bytes, record...)
+	d.written += int64(headerSize + len(record))
+}
+
+func (d *Disk) crash(loss Loss) {
+	d.syncs, d.flushed = nil, 0
+	if d.file == nil {
+		return
+	}
+	f := d.durable
+	d.lost = d.file != f
+	d.file = f
+	if unsynced := len(f.bytes) - f.synced; unsynced > 0 {
+		if loss == AnyLoss {
+			loss = KeepUnsynced + Loss(d.random.IntN(3))
+		}
+		d.lost = d.lost || loss != KeepUnsynced
+		switch loss {
+		case LoseUnsynced:
+			f.bytes = f.bytes[:f.synced]
+		case TearUnsynced:
+			tear := f.synced + d.random.IntN(unsynced)
+			f.bytes = f.bytes[:tear+1+d.random.IntN(len(f.bytes)-tear)]
+			f.bytes[tear] ^= 0xff
+		case AnyLoss, KeepUnsynced:
+		}
+	}
+	f.synced = len(f.bytes)
+}
+
+// Append adds a record to the journal. It is safe from a crash only after a Sync.
+func (h *Host) Append(record []byte) {
+	if h.Alive() {
+		h.machine.Disk.append(record)
+	}
+}
+
+// Rewrite starts an empty journal. It takes the old one's place, with the records appended
+// before the next Sync, when that sync finishes.
+func (h *Host) Rewrite() {
+	if d := &h.machine.Disk; h.Alive() {
+		d.file = &file{bytes: make([]byte, 0, cap(d.open().bytes))}
+	}
+}
+
+// JournalSize returns the journal's length in bytes.
+func (h *Host) JournalSize() int { return len(h.machine.Disk.open().bytes) }
+
+// Recover returns the journal's records up to the first damaged one, and cuts the rest off.
+// The records must not be changed.
+func (h *Host) Recover() [][]byte {
+	d := &h.machine.Disk
+	f := d.open()
+	var records [][]byte
+	rest := f.bytes
+	for len(rest) >= headerSize {
+		size, body := binary.LittleEndian.Uint32(rest), rest[headerSize:]
+		if uint64(size) > uint64(len(body)) || binary.LittleEndian.Uint32(rest[4:]) != ^crc32.Checksum(body[:size], castagnoli) {
+			break
+		}
+		records, rest = append(records, body[:size:size]), body[size:]
+	}
+	f.bytes = f.bytes[:len(f.bytes)-len(rest)]
+	f.synced = len(f.bytes)
+	if d.lost {
+		d.lost = false
+		h.Hit(probeLost, nil)
+	}
+	if len(rest) > 0 {
+		h.Hit(probeTorn, nil)
+	}
+	return records
+}
+
+// Sync runs done once everything appended so far is safe. Syncs that wait together share a flush.
+func (h *Host) Sync(subject sim.Subject, done sim.Handler) {
+	if d := &h.machine.Disk; h.Alive() {
+		d.syncs = append(d.syncs, syncRequest{d.open(), len(d.file.bytes), subject, done})
+		if len(d.syncs) == 1 {
+			h.flush()
+		}
+	}
+}
+
+func (h *Host) flush() {
+	d := &h.machine.Disk
+	d.flushed = len(d.syncs)
+	h.Work(latency(d.random, h.machine.world.config.DiskLatency+d.slow), (*flushedHost)(h))
+}
+
+type (
+	flushedHost Host
+	heldSync    Host
+	passedSync  Host
+)
+
+// Fire takes the oldest sync to the gate. The later ones queue behind it.
+func (f *flushedHost) Fire() {
+	h := (*Host)(f)
+	if h.Sim().Pass(sim.Site{Point: SyncPoint, At: h.Name(), Subject: h.machine.Disk.syncs[0].subject}, 0, (*heldSync)(h)) {
+		h.proceed((*passedSync)(h))
+	}
+}
+
+func (s *heldSync) Fire() { s.Soon((*passedSync)(s)) }
+
+func (*heldSync) Duplicate() sim.Handler { return nil }
+
+func (p *passedSync) Fire() {
+	h, d := (*Host)(p), &p.machine.Disk
+	request := d.syncs[0]
+	d.syncs = d.syncs[:copy(d.syncs, d.syncs[1:])]
+	d.durable, request.file.synced = request.file, request.size
+	if d.flushed--; d.flushed > 0 {
+		h.Soon((*flushedHost)(h))
+	} else if len(d.syncs) > 0 {
+		h.flush()
+	}
+	request.done.Fire()
+}

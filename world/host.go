@@ -1,0 +1,84 @@
+package world
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+)
+
+// A Host is all that one life of a program can reach. Once it is dead, its sends, writes and timers are dropped.
+type Host struct {
+	*sim.Process
+	machine  *Machine
+	receiver Receiver
+	spare    []*stage
+	calls    []*call
+}
+
+// Addr returns the machine's address.
+func (h *Host) Addr() Addr { return h.machine.Addr }
+
+// Restarted reports whether the machine has run before.
+func (h *Host) Restarted() bool { return h.machine.boots > 1 }
+
+// Random returns the machine's random stream.
+func (h *Host) Random() *rand.Rand { return h.machine.Random() }
+
+// Now reads the machine's monotonic clock.
+func (h *Host) Now() time.Duration { return h.machine.Clock.Now() }
+
+// Wall reads the machine's wall clock, which can jump.
+func (h *Host) Wall() time.Duration { return h.machine.Clock.Wall() }
+
+// Stage runs next after the short delay of a hand-over between threads. A fault can hold it at point for longer.
+func (h *Host) Stage(point sim.Point, subject sim.Subject, next sim.Handler) {
+	s := take(&h.spare)
+	*s = stage{h, point, subject, next}
+	h.Work(latency(h.Random(), h.machine.world.config.StageLatency), (*dueStage)(s))
+}
+
+type (
+	stage struct {
+		host    *Host
+		point   sim.Point
+		subject sim.Subject
+		next    sim.Handler
+	}
+	dueStage stage
+)
+
+func (d *dueStage) Fire() {
+	s, h := (*stage)(d), d.host
+	if !h.Sim().Pass(sim.Site{Point: s.point, At: h.Name(), Subject: s.subject}, 0, s) {
+		return
+	}
+	next := s.next
+	h.spare = append(h.spare, s)
+	h.proceed(next)
+}
+
+// Fire lets a held stage go on. Held work dies with its host.
+func (s *stage) Fire() { s.host.Soon(s.next) }
+
+func (*stage) Duplicate() sim.Handler { return nil }
+
+// proceed runs next now, unless a fault has struck the host on the way through the gate.
+func (h *Host) proceed(next sim.Handler) {
+	if h.Alive() && !h.Paused() {
+		next.Fire()
+	} else {
+		h.Soon(next)
+	}
+}
+
+// take reuses a spare value if there is one.
+func take[T any](spare *[]*T) *T {
+	last := len(*spare) - 1
+	if last < 0 {
+		return new(T)
+	}
+	value := (*spare)[last]
+	*spare = (*spare)[:last]
+	return value
+}

@@ -1,0 +1,189 @@
+package world
+
+// Fault model of the network: a link is one-way, and keeps its messages in order unless
+// Config.Reorder is set. A cut link loses what is sent on it; what was already in flight
+// arrives. A flaky network also loses, duplicates and delays messages at random. Nothing
+// is corrupted. A machine that is down loses its messages, and refuses calls.
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+)
+
+// A Message is a value that neither side changes after it is sent.
+type Message interface{ Label() Label }
+
+// A Label tells faults and the digest what a message is.
+type Label struct {
+	Point   sim.Point
+	Subject sim.Subject // may be nil
+	Content sim.Digest
+}
+
+// A Receiver handles the messages that reach a program.
+type Receiver interface {
+	Receive(from Sender, m Message)
+}
+
+// A Sender is where a message came from, and where its reply goes.
+type Sender struct {
+	Addr Addr
+	call callRef
+}
+
+// Flakiness is how often the network mistreats a message, in percent, and the longest extra delay.
+type Flakiness struct {
+	Percent int
+	Delay   time.Duration
+}
+
+type link struct {
+	random *rand.Rand
+	cut    bool
+	last   sim.Time // when its latest message arrives
+}
+
+func (m *Machine) link(to Addr) *link {
+	if missing := int(to) + 1 - len(m.links); missing > 0 {
+		m.links = append(m.links, make([]*link, missing)...)
+	}
+	if m.links[to] == nil {
+		m.links[to] = &link{random: m.world.Sim.Stream("link " + m.Name + " " + m.world.machines[to].Name)}
+	}
+	return m.links[to]
+}
+
+// Cut makes the link from one machine to another lose everything.
+func (w *World) Cut(from, to *Machine) { from.link(to.Addr).cut = true }
+
+// SetFlakiness makes every link that flaky.
+func (w *World) SetFlakiness(f Flakiness) { w.flaky = f }
+
+// Heal mends every link.
+func (w *World) Heal() {
+	w.flaky = Flakiness{}
+	for _, m := range w.machines {
+		for _, l := range m.links {
+			if l != nil {
+				l.cut = false
+			}
+		}
+	}
+}
+
+// Send sends m, and expects no reply.
+func (h *Host) Send(to Addr, m Message) { h.post(to, m, callRef{}, false) }
+
+func (h *Host) post(to Addr, m Message, call callRef, answer bool) {
+	if h.Alive() {
+		w := h.machine.world
+		w.post(envelope{from: h.machine, to: w.machines[to], message: m, call: call, answer: answer})
+	}
+}
+
+func (w *World) post(content envelope) {
+	w.packets++
+	content.id = w.packets
+	l := content.from.link(content.to.Addr)
+	content.trace(Sent)
+	if l.cut {
+		content.trace(Lost)
+		return
+	}
+	e := take(&w.spare)
+	*e = content
+	if w.flaky.Percent > 0 && l.random.IntN(100) < w.flaky.Percent && !w.mistreat(e, l.random) {
+		return
+	}
+	arrival := w.Sim.Now() + latency(l.random, w.config.NetworkLatency)
+	if !w.config.Reorder {
+		arrival = max(arrival, l.last)
+		l.last = arrival
+	}
+	w.wire.Work(arrival-w.Sim.Now(), (*arrivedEnvelope)(e))
+}
+
+// mistreat loses, delays or duplicates e, and reports whether it also goes its usual way.
+func (w *World) mistreat(e *envelope, random *rand.Rand) bool {
+	// Halving at random spreads delays over every scale.
+	late := latency(random, w.flaky.Delay>>random.IntN(8))
+	switch random.IntN(3) {
+	case 0:
+		e.trace(Lost)
+		return false
+	case 1:
+		w.wire.After(late, (*arrivedEnvelope)(e).Fire)
+		return false
+	default:
+		w.wire.After(late, e.Duplicate().Fire)
+		return true
+	}
+}
+
+type (
+	envelope struct {
+		id       PacketID
+		from, to *Machine
+		message  Message // nil for a refusal
+		call     callRef
+		answer   bool
+	}
+	arrivedEnvelope envelope
+	openedEnvelope  envelope
+)
+
+func (a *arrivedEnvelope) Fire() {
+	e := (*envelope)(a)
+	if e.message != nil {
+		label := e.message.Label()
+		site := sim.Site{Point: label.Point, At: e.to.Name, From: e.from.Name, Subject: label.Subject}
+		if !e.to.world.Sim.Pass(site, label.Content.With(uint64(e.to.Addr)), e) {
+			e.trace(Intercepted)
+			return
+		}
+	}
+	e.Fire()
+}
+
+// Fire delivers e to whichever life its machine is in.
+func (e *envelope) Fire() {
+	if h := e.to.host; h != nil {
+		h.proceed((*openedEnvelope)(e))
+		return
+	}
+	e.trace(Lost)
+	if e.call.call != nil && !e.answer {
+		e.to.world.post(envelope{from: e.to, to: e.from, call: e.call, answer: true})
+	}
+}
+
+func (o *openedEnvelope) Fire() {
+	e, w, h := *(*envelope)(o), o.to.world, o.to.host
+	w.spare = append(w.spare, (*envelope)(o))
+	e.trace(Delivered)
+	if e.answer {
+		e.call.finish(h, e.message)
+	} else if h.receiver != nil {
+		h.receiver.Receive(Sender{e.from.Addr, e.call}, e.message)
+	}
+}
+
+// Duplicate returns a copy of e. Nobody waits for the reply to a copied request.
+func (e *envelope) Duplicate() sim.Handler {
+	twin := *e
+	e.to.world.packets++
+	twin.id = e.to.world.packets
+	if !twin.answer {
+		twin.call = callRef{}
+	}
+	twin.trace(Copied)
+	return &twin
+}
+
+func (e *envelope) trace(fate Fate) {
+	if w := e.to.world; w.wire.Traced() && e.message != nil {
+		w.Sim.Emit(Packet{e.id, e.from.Name, e.to.Name, e.message, fate})
+	}
+}
