@@ -1,0 +1,115 @@
+package defect
+
+import (
+	"slices"
+	"strings"
+)
+
+// An Origin says how far a bug got upstream. It is empty for one that was made up for this project.
+type Origin string
+
+// The origins.
+const (
+	Main       Origin = "main"        // reached the main line, and was fixed later
+	PreDefault Origin = "pre-default" // was fixed before its feature was on by default
+	Review     Origin = "review"      // was caught before its pull request merged
+	Open       Origin = "open"        // was reported, and had no merged fix in August 2026
+)
+
+// An Entry describes one defect.
+type Entry struct {
+	Defect  Defect
+	Name    string
+	Summary string
+	// Upstream is the report or the fix, in tikv/tikv, tikv/client-go or pingcap/tidb. It is empty if Origin is.
+	Upstream string
+	Origin   Origin
+}
+
+// catalogue is indexed by Defect.
+var catalogue = [...]Entry{
+	{MemlockShadowsRaftFallback, "memlock-shadows-raft-fallback",
+		"an old entry of the table hides the newer lock that went through Raft", "tikv#19864", Open},
+	{MemlockDrainedBeforeTransferFlush, "memlock-drained-before-transfer-flush",
+		"during a transfer, locks leave the table before their replicated copies apply", "tikv#11577", Review},
+	{MemlockLeftBehindBySplit, "memlock-left-behind-by-split",
+		"the new Region of a split gets none of the in-memory locks on its keys", "tikv#11655", PreDefault},
+	{MemlockLostOnMerge, "memlock-lost-on-merge",
+		"a merged Region's in-memory locks vanish with it", "tikv#11758", PreDefault},
+	{MemlockFrozenAfterFailedMerge, "memlock-frozen-after-failed-merge",
+		"nothing thaws the table after a refused PrepareMerge", "tikv#11985", PreDefault},
+	{PipelinedAckBeforePropose, "pipelined-ack-before-propose",
+		"a client hears that it has a pipelined lock which Raft may still refuse", "tikv#7980", PreDefault},
+	{ForceLockReplayHidesConflict, "force-lock-replay-hides-conflict",
+		"a prewrite takes a replayed fair lock for the one that was lost", "tikv#14311", Main},
+	{ResolveCommitsPessimisticLock, "resolve-commits-pessimistic-lock",
+		"ResolveLock writes a commit record for a key that was only reserved", "tikv#14551", Main},
+	{StatusCheckTrustsSecondary, "status-check-trusts-secondary",
+		"CheckTxnStatus judges a transaction by a lock that is not its primary", "tidb#42937", Main},
+	{ResolverCachesPessimisticVerdict, "resolver-caches-pessimistic-verdict",
+		"a resolver caches an expired reservation as a rollback, though its owner can still commit", "tidb#21689", Main},
+	{MissingPrimaryLeavesNoRollback, "missing-primary-leaves-no-rollback",
+		"a missing primary is called rolled back, with no record to stop its late prewrite", "tikv#5673", Main},
+	{MissingLockRollbackCollapsible, "missing-lock-rollback-collapsible",
+		"a later rollback can collapse the record that settled a missing primary", "tikv#7364", Main},
+	{OptimisticPrimaryRollbackUnprotected, "optimistic-primary-rollback-unprotected",
+		"an optimistic primary's rollback leaves no trace where a commit has the same timestamp", "tikv#16620", Main},
+	{CleanupAfterUnknownCommit, "cleanup-after-unknown-commit",
+		"a client rolls back its keys although its primary may have committed", "tidb#3420", Main},
+	{BypassListSurvivesNewReadTS, "bypass-list-survives-new-read-ts",
+		"a read at a newer timestamp still skips the locks that it pushed at the older one", "tikv#10570", Main},
+	{WriteIgnoresSnapshotTerm, "write-ignores-snapshot-term",
+		"a command that read in one term may write in a later one", "tikv#1317", Main},
+	{ExpiredCommandLeaksLatch, "expired-command-leaks-latch",
+		"a command that misses its deadline blocks its latch's queue for ever", "tikv#10290", Main},
+	{WaiterFlagLosesWakeup, "waiter-flag-loses-wakeup",
+		"a release wakes nobody if the only waiter is still on its way to the queue", "tikv#5518", Main},
+	{DetectorDeposedByEmptyPeer, "detector-deposed-by-empty-peer",
+		"a new peer with no range yet makes its store stop detecting deadlocks", "tikv#6125", Main},
+	{HeartbeatStartsLate, "heartbeat-starts-late",
+		"the primary gets no heartbeat while the first statement waits for its other keys", "tidb#26801", Main},
+	{GCSkipsMergedRange, "gc-skips-merged-range",
+		"GC steps over the locks of a Region that merged into the one it had scanned", "tidb#22245", Main},
+	{LeaseSurvivesTransfer, "lease-survives-transfer",
+		"a leader serves lease reads after it has sent TimeoutNow", "tikv#1593", Main},
+	{ReadJoinsPreTransferQuorumCheck, "read-joins-pre-transfer-quorum-check",
+		"a read after a hand-off relies on a quorum check from before it", "tikv#4688", Main},
+	{MaxTSNotSynced, "max-ts-not-synced",
+		"a new leader calculates commit timestamps below reads that the old one served", "tikv#8468", PreDefault},
+	{LatestReadSkipsAsyncPrimary, "latest-read-skips-async-primary",
+		"a read at max passes the primary lock of an async commit that has succeeded", "tikv#8589", Main},
+	{RetriedPrewriteCommitsTwice, "retried-prewrite-commits-twice",
+		"a resent prewrite locks an unlocked key again after its own commit", "tikv#10600", Main},
+	{AsyncCommitOKAfterRollback, "async-commit-ok-after-rollback",
+		"a late prewrite completes an async commit that a resolver has rolled back", "tidb#33641", Main},
+	{FallbackPrimaryNeverExpires, "fallback-primary-never-expires",
+		"a resolver that starts from an async lock never finds its 2PC primary expired", "tidb#24384", Main},
+	{PrewriteTrustsLostLock, "prewrite-trusts-lost-lock", "a pessimistic prewrite does not notice that its lock was lost", "", ""},
+	{PrewriteSkipsConflictCheck, "prewrite-skips-conflict-check", "an optimistic prewrite overlooks commits since its start", "", ""},
+	{TransferSkipsLockFlush, "transfer-skips-lock-flush", "a transfer replicates none of the in-memory locks", "", ""},
+	{ReadIgnoresLocks, "read-ignores-locks", "a snapshot read does not stop at prewritten locks", "", ""},
+	{TransferKeepsTableOpen, "transfer-keeps-table-open", "a transfer does not freeze the table, so later locks miss the flush", "", ""},
+	{TransferProposesFlaggedLocks, "transfer-proposes-flagged-locks", "a transfer's flush brings back locks that were on their way out", "", ""},
+	{MemlockRemovedBeforeApply, "memlock-removed-before-apply", "a key looks free until the write that replaces its entry applies", "", ""},
+	{MemlockKeptAfterStepdown, "memlock-kept-after-stepdown", "the table outlives its leader's term", "", ""},
+	{LeaseReturnsAfterTransfer, "lease-returns-after-transfer", "a leader renews its lease while its TimeoutNow may still arrive", "", ""},
+	{LatchesSkipped, "latches-skipped", "the scheduler runs commands without their latches", "", ""},
+	{SecondaryCommitsFirst, "secondary-commits-first", "a client commits its secondaries before it knows the primary's fate", "", ""},
+	{GCSkipsResolveLocks, "gc-skips-resolve-locks", "GC drops commit records that unresolved locks still depend on", "", ""},
+	{AckBeforeFsync, "ack-before-fsync", "a peer vouches for Raft entries that a crash can still take", "", ""},
+}
+
+// Catalogue returns every defect's entry, in the order of the constants.
+func Catalogue() []Entry { return slices.Clone(catalogue[:]) }
+
+// Lookup finds a defect by its name, in any letter case.
+func Lookup(name string) (Defect, bool) {
+	for _, entry := range catalogue {
+		if strings.EqualFold(entry.Name, name) {
+			return entry.Defect, true
+		}
+	}
+	return 0, false
+}
+
+func (d Defect) String() string { return catalogue[d].Name }
