@@ -18,6 +18,8 @@ const (
 	FlagWrite
 	PutValue    // Write.Start, Write.Value
 	DeleteValue // Write.Start
+	// DropVersions deletes every record at or below Write.TS, with its value.
+	DropVersions
 )
 
 // A Modify is one change to one key.
@@ -43,6 +45,8 @@ func (m Modify) String() string {
 		return fmt.Sprintf("write CF %q ts=%s deleted", m.Key, m.Write.TS)
 	case FlagWrite:
 		return fmt.Sprintf("write CF %q ts=%s flagged as a rollback", m.Key, m.Write.TS)
+	case DropVersions:
+		return fmt.Sprintf("write CF %q dropped up to ts=%s", m.Key, m.Write.TS)
 	case PutValue:
 		return fmt.Sprintf("default CF %q start=%s = %s", m.Key, m.Write.Start, Some(m.Write.Value))
 	default:

@@ -15,9 +15,9 @@ const (
 	GetTimestamp PDOp = iota
 	// BeginTxn is GetTimestamp, and holds the safe point below the answer.
 	BeginTxn
-	// HoldSafePoint renews the sender's hold at TS, or ends it if TS is zero.
-	HoldSafePoint
-	GetRegion // Range.Start
+	HoldSafePoint // renews the sender's hold at TS
+	DropHold      // ends it
+	GetRegion     // Range.Start
 	// ScheduleDrop notes Range for GC, and answers with the moment's timestamp.
 	ScheduleDrop
 	// AdvanceSafePoint answers with how far GC may go, and the ranges that are due.
@@ -28,7 +28,8 @@ const (
 )
 
 var pdOpNames = [...]string{
-	"GetTimestamp", "BeginTxn", "HoldSafePoint", "GetRegion", "ScheduleDrop", "AdvanceSafePoint", "FinishDrop", "PublishSafePoint",
+	"GetTimestamp", "BeginTxn", "HoldSafePoint", "DropHold", "GetRegion",
+	"ScheduleDrop", "AdvanceSafePoint", "FinishDrop", "PublishSafePoint",
 }
 
 func (op PDOp) String() string { return pdOpNames[op] }

@@ -1,0 +1,207 @@
+// Package memlock is a Region leader's in-memory table of pessimistic locks: a pure state machine.
+//
+// An entry can be the only copy of a lock. It is flagged when a write that replaces it is handed to
+// Raft, stays readable meanwhile, and goes once that write has been applied.
+package memlock
+
+import (
+	"iter"
+
+	"github.com/tidwall/btree"
+
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A Status says whether a table takes locks. Only Normal does; any can be read.
+type Status uint8
+
+// The statuses.
+const (
+	NotLeader Status = iota
+	Normal
+	TransferringLeader
+	MergingRegion
+)
+
+func (s Status) String() string {
+	return [...]string{"NotLeader", "Normal", "TransferringLeader", "MergingRegion"}[s]
+}
+
+// entryOverhead is what an entry costs beyond its key and its primary.
+const entryOverhead = 80
+
+// A Budget is the room that one store's tables share.
+type Budget struct {
+	PeerLimit, StoreLimit txn.Bytes
+	used                  txn.Bytes
+}
+
+// A Table is one peer's locks.
+type Table struct {
+	// Changed, if set, is called after each change.
+	Changed func()
+
+	entries btree.Map[txn.Key, Entry]
+	status  Status
+	stamp   txn.Stamp
+	size    txn.Bytes
+	budget  *Budget
+}
+
+// An Entry is a lock, and whether it is pending removal.
+type Entry struct {
+	Lock    *txn.Lock
+	Flagged bool
+	cost    txn.Bytes
+}
+
+// New returns the empty table of a peer that does not lead.
+func New(budget *Budget) *Table { return &Table{budget: budget} }
+
+// Status returns whether t takes locks, and if not, why.
+func (t *Table) Status() Status { return t.status }
+
+// Len returns the number of entries.
+func (t *Table) Len() int { return t.entries.Len() }
+
+// Size returns what the entries cost.
+func (t *Table) Size() txn.Bytes { return t.size }
+
+// Get returns key's lock, flagged or not, or nil.
+func (t *Table) Get(key txn.Key) *txn.Lock {
+	entry, _ := t.entries.Get(key)
+	return entry.Lock
+}
+
+// Entries yields the entries in a range, in key order.
+func (t *Table) Entries(keys txn.Range) iter.Seq2[txn.Key, Entry] {
+	return func(yield func(txn.Key, Entry) bool) {
+		t.entries.Ascend(keys.Start, func(key txn.Key, e Entry) bool { return keys.Contains(key) && yield(key, e) })
+	}
+}
+
+// Locks is Entries without the flags.
+func (t *Table) Locks(keys txn.Range) iter.Seq2[txn.Key, *txn.Lock] {
+	return func(yield func(txn.Key, *txn.Lock) bool) {
+		t.Entries(keys)(func(key txn.Key, e Entry) bool { return yield(key, e.Lock) })
+	}
+}
+
+// Check must pass before a command reads t. It stops an emptied table from being read as "no lock".
+func (t *Table) Check(stamp txn.Stamp) *txn.Error {
+	switch {
+	case stamp.Term != t.stamp.Term:
+		return txn.Fail(txn.StaleCommand)
+	case stamp.Version != t.stamp.Version:
+		return txn.Fail(txn.EpochNotMatch)
+	}
+	return nil
+}
+
+// Insert takes all of a request's locks or none, and reports which. Nothing is ever evicted.
+func (t *Table) Insert(stamp txn.Stamp, locks []txn.Modify) bool {
+	var need txn.Bytes
+	for i := range locks {
+		if t.Get(locks[i].Key) == nil {
+			need += cost(&locks[i])
+		}
+	}
+	if t.status != Normal || stamp != t.stamp || t.size+need > t.budget.PeerLimit || t.budget.used+need > t.budget.StoreLimit {
+		return false
+	}
+	for i := range locks {
+		entry := Entry{Lock: locks[i].Lock, cost: cost(&locks[i])}
+		if old, overwrote := t.entries.Set(locks[i].Key, entry); overwrote {
+			entry.cost = old.cost
+			t.entries.Set(locks[i].Key, entry)
+		}
+	}
+	t.grow(need)
+	t.changed()
+	return true
+}
+
+func cost(m *txn.Modify) txn.Bytes {
+	return txn.Bytes(len(m.Key) + len(m.Lock.Primary) + entryOverhead)
+}
+
+// Flag marks the entries that a write replaces. If the write fails, they stay flagged.
+func (t *Table) Flag(stamp txn.Stamp, write []txn.Modify) {
+	t.replaced(stamp, write, func(key txn.Key, e Entry) {
+		e.Flagged = true
+		t.entries.Set(key, e)
+	})
+}
+
+// Remove drops the entries that an applied write has replaced.
+func (t *Table) Remove(stamp txn.Stamp, write []txn.Modify) { t.replaced(stamp, write, t.delete) }
+
+func (t *Table) replaced(stamp txn.Stamp, write []txn.Modify, visit func(txn.Key, Entry)) {
+	for i := 0; stamp == t.stamp && t.Len() > 0 && i < len(write); i++ {
+		if m := &write[i]; m.ChangesLock() {
+			if e, ok := t.entries.Get(m.Key); ok {
+				visit(m.Key, e)
+				t.changed()
+			}
+		}
+	}
+}
+
+func (t *Table) delete(key txn.Key, e Entry) {
+	t.entries.Delete(key)
+	t.grow(-e.cost)
+}
+
+// Set changes the status and the stamp, and keeps the entries.
+func (t *Table) Set(status Status, stamp txn.Stamp) {
+	if status != t.status || stamp != t.stamp {
+		t.status, t.stamp = status, stamp
+		t.changed()
+	}
+}
+
+// Clear loses every entry. Nobody is told.
+func (t *Table) Clear() {
+	if t.Len() > 0 {
+		t.entries.Clear()
+		t.grow(-t.size)
+		t.changed()
+	}
+}
+
+// Puts returns the writes that would put the entries in the lock CF: the live ones, and perhaps the flagged.
+func (t *Table) Puts(flaggedToo bool) []txn.Modify {
+	var puts []txn.Modify
+	for key, e := range t.Entries(txn.Range{}) {
+		if !e.Flagged || flaggedToo {
+			puts = append(puts, txn.Modify{Kind: txn.PutLock, Key: key, Lock: e.Lock})
+		}
+	}
+	return puts
+}
+
+// SplitOff hands the entries from key upwards to heir, or drops them if heir is nil. The flagged
+// go too, unflagged: the writes that flagged them will fail on the epoch.
+func (t *Table) SplitOff(key txn.Key, heir *Table) {
+	for last, e, ok := t.entries.Max(); ok && last >= key; last, e, ok = t.entries.Max() {
+		t.delete(last, e)
+		if heir != nil {
+			e.Flagged = false
+			heir.entries.Set(last, e)
+			heir.grow(e.cost)
+			heir.changed()
+		}
+		t.changed()
+	}
+}
+
+func (t *Table) grow(by txn.Bytes) {
+	t.size += by
+	t.budget.used += by
+}
+
+func (t *Table) changed() {
+	if t.Changed != nil {
+		t.Changed()
+	}
+}

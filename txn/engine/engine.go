@@ -1,0 +1,193 @@
+// Package engine holds one replica's lock, write and default column families.
+package engine
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/tidwall/btree"
+
+	"github.com/txnsim/txnsim/txn"
+)
+
+// An Engine is a replica's data. The zero Engine is empty.
+type Engine struct {
+	rows btree.Map[txn.Key, *Row]
+	// SafePoint is how far old versions may have been dropped.
+	SafePoint txn.Timestamp
+}
+
+// A Row is all that the three column families hold for one key.
+type Row struct {
+	Lock   *txn.Lock
+	Writes []txn.Write // oldest first
+	values []longValue // by start
+}
+
+type longValue struct {
+	start txn.Timestamp
+	data  string
+}
+
+var emptyRow Row
+
+// Row returns key's row, which is empty if there is none. The caller must not change it.
+func (e *Engine) Row(key txn.Key) *Row {
+	if row, ok := e.rows.Get(key); ok {
+		return row
+	}
+	return &emptyRow
+}
+
+// Rows yields the rows in r, in key order.
+func (e *Engine) Rows(r txn.Range) iter.Seq2[txn.Key, *Row] {
+	return func(yield func(txn.Key, *Row) bool) {
+		e.rows.Ascend(r.Start, func(key txn.Key, row *Row) bool { return r.Contains(key) && yield(key, row) })
+	}
+}
+
+// Upto returns the records at or below ts, oldest first.
+func (r *Row) Upto(ts txn.Timestamp) []txn.Write {
+	if n := len(r.Writes); n == 0 || r.Writes[n-1].TS <= ts {
+		return r.Writes
+	}
+	return r.Writes[:sort.Search(len(r.Writes), func(i int) bool { return r.Writes[i].TS > ts })]
+}
+
+// Newest returns the newest record at or below ts, or nil.
+func (r *Row) Newest(ts txn.Timestamp) *txn.Write {
+	if older := r.Upto(ts); len(older) > 0 {
+		return &older[len(older)-1]
+	}
+	return nil
+}
+
+// At returns the record at exactly ts, or nil.
+func (r *Row) At(ts txn.Timestamp) *txn.Write {
+	if w := r.Newest(ts); w != nil && w.TS == ts {
+		return w
+	}
+	return nil
+}
+
+// LongValue returns what the transaction that started at start put in the default CF.
+func (r *Row) LongValue(start txn.Timestamp) string {
+	i, found := r.findValue(start)
+	if !found {
+		panic("the default CF has no value for start " + start.String())
+	}
+	return r.values[i].data
+}
+
+func (r *Row) findValue(start txn.Timestamp) (int, bool) {
+	return slices.BinarySearchFunc(r.values, start, func(v longValue, ts txn.Timestamp) int { return cmp.Compare(v.start, ts) })
+}
+
+// Apply makes the changes, in order.
+func (e *Engine) Apply(modifies []txn.Modify) {
+	for len(modifies) > 0 {
+		key := modifies[0].Key
+		row := e.Row(key)
+		if row == &emptyRow {
+			row = new(Row)
+			e.rows.Set(key, row)
+		}
+		for ; len(modifies) > 0 && modifies[0].Key == key; modifies = modifies[1:] {
+			row.apply(&modifies[0])
+		}
+		if row.Lock == nil && len(row.Writes) == 0 && len(row.values) == 0 {
+			e.rows.Delete(key)
+		}
+	}
+}
+
+func (r *Row) apply(m *txn.Modify) {
+	switch w := &m.Write; m.Kind {
+	case txn.PutLock:
+		r.Lock = m.Lock
+	case txn.DeleteLock:
+		r.Lock = nil
+	case txn.PutWrite:
+		if old := r.At(w.TS); old != nil {
+			*old = *w
+		} else {
+			r.Writes = slices.Insert(r.Writes, len(r.Upto(w.TS)), *w)
+		}
+	case txn.DeleteWrite:
+		if r.At(w.TS) != nil {
+			end := len(r.Upto(w.TS))
+			r.Writes = slices.Delete(r.Writes, end-1, end)
+		}
+	case txn.FlagWrite:
+		if old := r.At(w.TS); old != nil {
+			old.Overlapped = true
+		}
+	case txn.PutValue:
+		if i, found := r.findValue(w.Start); found {
+			r.values[i].data = w.Value
+		} else {
+			r.values = slices.Insert(r.values, i, longValue{w.Start, w.Value})
+		}
+	case txn.DeleteValue:
+		if i, found := r.findValue(w.Start); found {
+			r.values = slices.Delete(r.values, i, i+1)
+		}
+	case txn.DropVersions:
+		r.drop(w.TS)
+	}
+}
+
+func (r *Row) drop(upto txn.Timestamp) {
+	dropped := r.Upto(upto)
+	if len(r.values) > 0 {
+		gone := map[txn.Timestamp]bool{}
+		for _, w := range dropped {
+			gone[w.Start] = w.Long
+		}
+		r.values = slices.DeleteFunc(r.values, func(v longValue) bool { return gone[v.start] })
+	}
+	r.Writes = slices.Delete(r.Writes, 0, len(dropped))
+}
+
+// Contents yields the changes that would build e from nothing.
+func (e *Engine) Contents() iter.Seq[txn.Modify] {
+	return func(yield func(txn.Modify) bool) {
+		for key, row := range e.Rows(txn.Range{}) {
+			if row.Lock != nil && !yield(txn.Modify{Kind: txn.PutLock, Key: key, Lock: row.Lock}) {
+				return
+			}
+			for _, w := range row.Writes {
+				if !yield(txn.Modify{Kind: txn.PutWrite, Key: key, Write: w}) {
+					return
+				}
+			}
+			for _, v := range row.values {
+				if !yield(txn.Modify{Kind: txn.PutValue, Key: key, Write: txn.Write{Start: v.start, Value: v.data}}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// SplitOff moves the keys from key upwards to a new engine.
+func (e *Engine) SplitOff(key txn.Key) *Engine {
+	right := &Engine{SafePoint: e.SafePoint}
+	for k, row := range e.Rows(txn.Range{Start: key}) {
+		right.rows.Load(k, row)
+	}
+	for range right.rows.Len() {
+		e.rows.PopMax()
+	}
+	return right
+}
+
+// Absorb takes over the rows of the engine to its right.
+func (e *Engine) Absorb(right *Engine) {
+	e.SafePoint = max(e.SafePoint, right.SafePoint)
+	for key, row := range right.Rows(txn.Range{}) {
+		e.rows.Load(key, row)
+	}
+}

@@ -1,0 +1,217 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/txnsim/txnsim/faults/defect"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/txn/lockwait"
+	"github.com/txnsim/txnsim/txn/mvcc"
+	"github.com/txnsim/txnsim/world"
+)
+
+var (
+	probeLatchWait = sim.NewProbe("latch.waited", "a command waits for a latch")
+	probeDeadline  = sim.NewProbe("latch.deadline", "a command is past its deadline when it gets a latch")
+	probeStale     = sim.NewProbe("memlock.stale-stamp", "a command finds the table under another term or version than its snapshot's")
+	probeNotSynced = sim.NewProbe("prewrite.not-synced", "an async or 1PC prewrite reaches a leader whose max_ts is not yet synced")
+	probeTooOld    = sim.NewProbe("gc.too-early", "a request is refused because it is below the safe point")
+)
+
+// A job is one request on its way through the store. Its steps are in the order of this file and write.go.
+type job struct {
+	s        *Scheduler
+	from     world.Sender
+	response txn.Response
+	replied  bool
+	deadline time.Duration
+
+	claim claim
+	found []txn.Key // what a command that searches has to work on in this round
+	next  txn.Key   // where its next search starts
+
+	region Region
+	stamp  txn.Stamp
+	batch  txn.Batch
+	guards []txn.KeyLock
+	heirs  []*lockwait.Waiter
+
+	waitUntil time.Duration // of an acquire that has waited
+}
+
+// These turn a job into the handler of each of its steps, with no allocation.
+type (
+	atLatch    job
+	atSnapshot job
+	atExecute  job
+	atPropose  job
+)
+
+func (j *job) request() *txn.Request { return j.response.Request }
+
+func (j *job) command() txn.Command { return j.response.Request.Command }
+
+func (j *job) has(d defect.Defect) bool { return j.s.config.Defects.Has(d) }
+
+func (j *job) hit(probe sim.Point) { j.s.host.Hit(probe, j.request()) }
+
+// keys returns the keys to latch.
+func (j *job) keys() []txn.Key {
+	keys, _ := j.command().Subject()
+	switch _, read := j.command().(*txn.Read); {
+	case read, j.has(defect.LatchesSkipped):
+		return nil
+	case len(keys) == 0:
+		return j.found
+	}
+	return keys
+}
+
+func (j *job) start() {
+	j.s.latches.prepare(&j.claim, j.keys(), (*atLatch)(j))
+	j.latch()
+}
+
+func (j *job) latch() {
+	if !j.s.latches.acquire(&j.claim) {
+		j.hit(probeLatchWait)
+		return
+	}
+	j.traceLatches(false)
+	j.s.host.Stage(j.command().Name().Points().Snapshot, j.request(), (*atSnapshot)(j))
+}
+
+func (a *atLatch) Fire() {
+	j := (*job)(a)
+	if j.s.host.Now() <= j.deadline {
+		j.latch()
+		return
+	}
+	j.hit(probeDeadline)
+	if j.has(defect.ExpiredCommandLeaksLatch) {
+		j.claim.queued = false
+	}
+	j.fail(&txn.Error{Code: txn.ServerIsBusy, Reason: "deadline exceeded"})
+}
+
+func (a *atSnapshot) Fire() { a.s.raftstore.Snapshot((*job)(a).request(), (*job)(a)) }
+
+// OnSnapshot implements Reader.
+func (j *job) OnSnapshot(region Region, stamp txn.Stamp, err *txn.Error) {
+	if err != nil {
+		j.fail(err)
+		return
+	}
+	j.region, j.stamp = region, stamp
+	j.s.host.Stage(j.command().Name().Points().Execute, j.request(), (*atExecute)(j))
+}
+
+func (a *atExecute) Fire() {
+	j := (*job)(a)
+	if err := j.admit(); err != nil {
+		j.fail(err)
+		return
+	}
+	snapshot := mvcc.Snapshot{
+		Engine: j.region.Engine(), Table: j.region.Table(), Config: j.s.config, MaxTS: j.s.maxTS, Retry: j.isRetry(), Found: j.found,
+	}
+	if mvcc.Searches(j.command()) && j.found == nil {
+		if j.found = mvcc.FindLocks(&snapshot, j.command(), j.next); j.found != nil {
+			j.start()
+			return
+		}
+	}
+	effects := mvcc.Execute(&snapshot, &j.response)
+	for _, probe := range effects.Reached {
+		j.hit(probe)
+	}
+	switch {
+	case j.wait():
+		j.unlatch()
+	case len(effects.Modifies) == 0:
+		j.finish(nil)
+	default:
+		j.prepareWrite(effects)
+	}
+}
+
+func (j *job) admit() *txn.Error {
+	if err := j.region.Table().Check(j.stamp); err != nil {
+		j.hit(probeStale)
+		return err
+	}
+	switch c := j.command().(type) {
+	case *txn.Prewrite:
+		if (c.Async || c.OnePC) && !j.region.MaxTSSynced() {
+			j.hit(probeNotSynced)
+			return txn.Fail(txn.MaxTimestampNotSynced)
+		}
+	case *txn.Read, *txn.AcquirePessimisticLock:
+	default:
+		return nil
+	}
+	// These three rely on records that GC may have dropped.
+	if _, ts := j.command().Subject(); ts < j.region.Engine().SafePoint && !j.request().Raw {
+		j.hit(probeTooOld)
+		return txn.Fail(txn.GCTooEarly)
+	}
+	return nil
+}
+
+func (j *job) isRetry() bool {
+	c, ok := j.command().(*txn.Prewrite)
+	return j.request().Retry || ok && c.ForUpdate != 0 && j.s.commits.has(c.Start)
+}
+
+// wait queues an acquire that has met a foreign lock, and reports whether it did.
+func (j *job) wait() bool {
+	c, ok := j.command().(*txn.AcquirePessimisticLock)
+	if err := j.response.Err; !ok || c.Wait == 0 || err == nil || err.Code != txn.KeyIsLocked {
+		return false
+	}
+	if j.waitUntil == 0 {
+		j.waitUntil = j.s.host.Now() + min(c.Wait.Duration(), j.s.config.WaitForLockTimeout)
+	}
+	j.s.waiters.Wait(&lockwait.Waiter{Owner: j, Request: j.request(), Holder: j.response.Err.Locks[0], Deadline: j.waitUntil})
+	return true
+}
+
+// Resume implements lockwait.Owner.
+func (j *job) Resume() {
+	j.response = txn.Response{Request: j.request()}
+	j.latch()
+}
+
+// Abort implements lockwait.Owner.
+func (j *job) Abort(err *txn.Error) {
+	if !j.replied {
+		j.replied = true
+		j.s.host.Reply(j.from, &txn.Response{Request: j.request(), Err: err})
+	}
+}
+
+func (j *job) reply() {
+	if !j.replied {
+		j.replied = true
+		j.s.host.Reply(j.from, &j.response)
+	}
+}
+
+// fail ends a job that has not run.
+func (j *job) fail(err *txn.Error) {
+	j.Abort(err)
+	j.unlatch()
+}
+
+func (j *job) unlatch() {
+	j.traceLatches(true)
+	j.s.latches.release(&j.claim, j.s.host.Soon)
+}
+
+func (j *job) traceLatches(released bool) {
+	if j.s.host.Traced() && j.claim.owned > 0 && j.claim.owned == len(j.claim.ids) {
+		j.s.host.Emit(event.Latches{Store: j.s.store, Request: j.request(), Keys: j.keys(), Released: released})
+	}
+}

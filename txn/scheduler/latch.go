@@ -1,0 +1,102 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A latchID is a key's full hash or, with Config.LatchSlots, its slot.
+type latchID uint64
+
+// latches let one command at a time work on a key. Every command takes them in the same order,
+// and keeps those it has while it waits for the next, so they cannot deadlock.
+type latches struct {
+	queues map[latchID]*latchQueue
+	spare  []*latchQueue
+	slots  int
+}
+
+// A latchQueue is first come, first served. Its head has the latch.
+type latchQueue struct{ claims []*claim }
+
+// A claim is the latches that one command needs.
+type claim struct {
+	ids    []latchID
+	inline [2]latchID
+	owned  int
+	queued bool // on ids[owned]
+	wake   sim.Handler
+}
+
+func (l *latches) id(key txn.Key) latchID {
+	hash := latchID(sim.Digest(0).WithText(string(key)))
+	if l.slots > 0 {
+		return hash % latchID(l.slots)
+	}
+	return hash
+}
+
+func (l *latches) prepare(c *claim, keys []txn.Key, wake sim.Handler) {
+	*c = claim{wake: wake}
+	c.ids = c.inline[:0]
+	for _, key := range keys {
+		c.ids = append(c.ids, l.id(key))
+	}
+	slices.Sort(c.ids)
+	c.ids = slices.Compact(c.ids)
+}
+
+// acquire reports whether c has all its latches. If not, it is woken when it can go further.
+func (l *latches) acquire(c *claim) bool {
+	for ; c.owned < len(c.ids); c.owned++ {
+		q := l.queue(c.ids[c.owned])
+		if !c.queued {
+			q.claims = append(q.claims, c)
+		}
+		if c.queued = q.claims[0] != c; c.queued {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *latches) queue(id latchID) *latchQueue {
+	q := l.queues[id]
+	if q == nil {
+		if last := len(l.spare) - 1; last >= 0 {
+			q, l.spare = l.spare[last], l.spare[:last]
+		} else {
+			q = new(latchQueue)
+		}
+		l.queues[id] = q
+	}
+	return q
+}
+
+// bequeath gives heir its one latch as soon as the present owner releases it, ahead of the queue.
+// It does not wake heir. Where two keys share a slot, the second heir queues like anyone else.
+func (l *latches) bequeath(heir *claim) {
+	if q := l.queues[heir.ids[0]]; len(q.claims) == 1 || q.claims[1].queued {
+		q.claims, heir.owned = slices.Insert(q.claims, 1, heir), 1
+	}
+}
+
+// release gives up what c owns and, if it was woken at the head of a queue, that place too.
+func (l *latches) release(c *claim, wake func(sim.Handler)) {
+	held := c.ids[:c.owned]
+	if c.queued {
+		held = c.ids[:c.owned+1]
+	}
+	for _, id := range held {
+		q := l.queues[id]
+		if q.claims = slices.Delete(q.claims, 0, 1); len(q.claims) == 0 {
+			delete(l.queues, id)
+			l.spare = append(l.spare, q)
+		} else if next := q.claims[0]; next.queued {
+			wake(next.wake)
+		}
+	}
+	c.owned, c.queued = 0, false
+}

@@ -1,0 +1,98 @@
+// Package scheduler runs commands on one store: latches, snapshot, MVCC, write, release.
+// Reads take the same way, without the latches and the write.
+//
+// It knows nothing of Raft. The store fills the interfaces below.
+package scheduler
+
+import (
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/deadlock"
+	"github.com/txnsim/txnsim/txn/engine"
+	"github.com/txnsim/txnsim/txn/lockwait"
+	"github.com/txnsim/txnsim/txn/mvcc"
+	"github.com/txnsim/txnsim/world"
+)
+
+// A Raftstore gives out snapshots.
+type Raftstore interface {
+	// Snapshot calls back, perhaps at once, when it is sure that this store leads the request's Region and is up to date.
+	Snapshot(*txn.Request, Reader)
+}
+
+// A Reader waits for a snapshot.
+type Reader interface {
+	OnSnapshot(Region, txn.Stamp, *txn.Error)
+}
+
+// A Region is a leader's replica. It is live, not a copy: latches keep a command's keys still, and its stamp is checked.
+type Region interface {
+	Engine() *engine.Engine
+	Table() Table
+	// MaxTSSynced reports whether max_ts covers the reads that earlier leaders served.
+	MaxTSSynced() bool
+	// Write proposes a batch.
+	Write(txn.Stamp, *txn.Batch, Writer)
+}
+
+// A Writer follows a proposal. OnApplied is always called, and last.
+type Writer interface {
+	OnProposed()
+	OnCommitted()
+	OnApplied(*txn.Error)
+}
+
+// A Table is a leader's in-memory locks. Package memlock explains its methods.
+type Table interface {
+	mvcc.Table
+	Check(txn.Stamp) *txn.Error
+	Insert(txn.Stamp, []txn.Modify) bool
+	Flag(txn.Stamp, []txn.Modify)
+	Remove(txn.Stamp, []txn.Modify)
+}
+
+// A Scheduler is one store's.
+type Scheduler struct {
+	host      *world.Host
+	store     txn.StoreID
+	config    *txn.Config
+	raftstore Raftstore
+	latches   latches
+	waiters   *lockwait.Manager
+	concurrency
+	commits recentCommits
+}
+
+// New returns a scheduler with nothing to do.
+func New(host *world.Host, store txn.StoreID, config *txn.Config, raftstore Raftstore, detector *deadlock.Detector) *Scheduler {
+	return &Scheduler{
+		host: host, store: store, config: config, raftstore: raftstore,
+		latches: latches{queues: map[latchID]*latchQueue{}, slots: config.LatchSlots},
+		waiters: lockwait.New(host, store, config, detector),
+	}
+}
+
+// Receive takes a request, and replies to it in time.
+func (s *Scheduler) Receive(from world.Sender, request *txn.Request) {
+	j := &job{s: s, from: from, deadline: s.host.Now() + s.config.CommandDeadline}
+	j.response.Request = request
+	s.RaiseMaxTS(mvcc.ReadTimestamp(request.Command))
+	if err := s.checkGuards(request.Command, s.config.Defects); err != nil {
+		s.host.Hit(probeGuard, request)
+		j.Abort(err)
+		return
+	}
+	j.start()
+}
+
+// Leftover names something that an idle store should not have, or returns "".
+func (s *Scheduler) Leftover() string {
+	switch {
+	case len(s.latches.queues) > 0:
+		return "a latch"
+	case !s.waiters.Idle():
+		return "a waiter"
+	case len(s.guarded) > 0:
+		return "a key guard"
+	}
+	return ""
+}
