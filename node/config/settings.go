@@ -83,7 +83,7 @@ func (c *Config) settings() []Setting {
 			"a resolver asks the primary before it deletes an expired pessimistic lock"),
 		row("resolve-lite-threshold", count(&c.ResolveLiteThreshold, 1), "client-go: resolve-lock-lite-threshold",
 			"a transaction of this many keys or more is resolved Region-wide, not key by key"),
-		row("timestamp-cache-lifetime", period(&c.TimestampCacheLifetime), "TiDB: tidb_low_resolution_tso_update_interval",
+		row("timestamp-cache-lifetime", period(&c.TimestampCacheLifetime), "client-go: SetLowResolutionTimestampUpdateInterval",
 			"how long a client tests locks for expiry against the last timestamp that it got"),
 		row("async-commit-window", period(&c.AsyncCommitWindow), "client-go: async-commit.safe-window",
 			"how far max_commit_ts lies ahead of the present"),

@@ -16,6 +16,7 @@ type cursor struct {
 	sticky
 	words []word
 	names Names
+	begun map[string]bool // the clients of the file so far
 	line  int
 	depth int // of armed steps
 }

@@ -39,6 +39,9 @@ func Nearest(name string, valid []string) string {
 	return nearest
 }
 
+// gap is the distance from name to the nearest valid one.
+func gap(name string, valid []string) int { return distance(name, Nearest(name, valid)) }
+
 func distance(a, b string) int {
 	// The cost is quadratic, and no name worth suggesting is longer.
 	clip := func(s string) string { return strings.ToLower(s[:min(len(s), 64)]) }

@@ -58,7 +58,7 @@ func (c *cursor) expectLock() Action {
 		case e.Client == "" && w.text != "":
 			e.Client = w.text
 		// Of two names, one is a misspelt flag.
-		case distance(e.Client, Nearest(e.Client, lockFlags)) < distance(w.text, Nearest(w.text, lockFlags)):
+		case gap(e.Client, lockFlags) < gap(w.text, lockFlags):
 			c.fail(Unknown("option", e.Client, lockFlags))
 		default:
 			c.fail(Unknown("option", w.text, set.names()))

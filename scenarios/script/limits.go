@@ -12,6 +12,7 @@ const (
 	MaxClients  = 10_000     // of the script and its workloads together
 	MaxTxns     = 10_000_000 // of all workloads together
 	MaxKeys     = 1_000_000  // of the load, of one workload or of one step
+	MaxSteps    = 2_000_000  // after the set-up
 	MaxKeySize  = 8 << 10    // bytes
 	MaxFileSize = 64 << 20   // bytes
 	MaxNesting  = 8          // at, on and every, one inside another

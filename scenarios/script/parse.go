@@ -23,7 +23,7 @@ func Parse(name string, r io.Reader, names Names) (*Scenario, error) {
 	if err != nil {
 		return nil, &Error{name, 1, err}
 	}
-	p := parser{scenario: New(), names: names}
+	p := parser{scenario: New(), names: names, begun: map[string]bool{}}
 	p.scenario.Name = name
 	for line := range strings.SplitSeq(text, "\n") {
 		p.line++
@@ -60,6 +60,7 @@ func decode(r io.Reader) (string, error) {
 type parser struct {
 	scenario *Scenario
 	names    Names
+	begun    map[string]bool
 	line     int
 	lines    setUpLines
 	// started is set by any step, and pastTop by any but format.
@@ -86,7 +87,7 @@ func (p *parser) parseLine(line string) error {
 		}
 		return nil
 	}
-	c := &cursor{words: words, names: p.names, line: p.line}
+	c := &cursor{words: words, names: p.names, begun: p.begun, line: p.line}
 	verb := words[0].keyword()
 	if slices.Contains(setUpVerbs, verb) {
 		p.setUp(c)
@@ -110,6 +111,7 @@ func (p *parser) step(c *cursor) {
 		s.Comments = p.comments
 	}
 	s.Steps = append(s.Steps, step)
+	c.fail(checkSteps(len(s.Steps)))
 }
 
 var setUpVerbs = []string{"format", "seed", "stores", "regions", "leader", "load", "set", "defect"}

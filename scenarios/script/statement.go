@@ -1,6 +1,7 @@
 package script
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -41,27 +42,46 @@ const (
 	readFirst = "read-first"
 )
 
-func (c *cursor) client(name word) Action {
+// client reads the step of a line whose first word is no keyword. That word may also be a misspelt one.
+func (c *cursor) client(first word) Action {
+	name := first.text
 	var verb word
 	if c.moreArguments() {
 		verb = c.next("a verb")
 	}
-	if parse := statements[verb.keyword()]; parse != nil {
-		return Client{name.text, parse(c)}
+	switch parse := statements[verb.keyword()]; {
+	case c.err != nil:
+	case parse == nil:
+		c.fail(misspeltVerb(name, verb.text, c.begun[name]))
+	case c.begun[name] || verb.keyword() == "begin":
+		c.begun[name] = true
+		return Client{name, parse(c)}
+	default:
+		// These two keywords come before words that are also a client's verbs.
+		c.fail(notBegun(name, append(slices.Sorted(maps.Keys(c.begun)), "expect", "raw")))
 	}
-	c.fail(misspeltVerb(name.text, verb.text))
 	return nil
 }
 
-// misspeltVerb blames the word of a line that is closer to a verb. Any first word could be a client's name.
-func misspeltVerb(first, second string) error {
+// misspeltVerb blames whichever of a line's first two words is closer to a verb.
+func misspeltVerb(first, second string, isClient bool) error {
 	verbs := slices.Sorted(maps.Keys(statements))
-	asKeyword, asVerb := distance(first, Nearest(first, keywords)), distance(second, Nearest(second, verbs))
-	// A name as short as T1 is a few edits from any short keyword.
-	if second == "" || asKeyword <= asVerb && 2*asKeyword <= len(first) && len(first) > 2 {
+	switch {
+	case isClient && second == "":
+		return fmt.Errorf("a verb is missing after %.64q", first)
+	case isClient:
+	case second == "" || gap(first, keywords) < min(gap(second, verbs), len(first)):
 		return Unknown("step", first, keywords)
 	}
 	return Unknown("verb", second, verbs)
+}
+
+// notBegun suggests one of the other names only if it is close. Names as short as T1 are all close to each other.
+func notBegun(name string, others []string) error {
+	if len(name) > 2 && len(others) > 0 && gap(name, others) <= 2 {
+		return fmt.Errorf("client %.64q has not begun a transaction; did you mean %.64q?", name, Nearest(name, others))
+	}
+	return fmt.Errorf("client %.64q has not begun a transaction", name)
 }
 
 func hasValue(op txn.Op) bool { return op == txn.OpPut || op == txn.OpInsert }

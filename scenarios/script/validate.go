@@ -28,8 +28,8 @@ type validator struct {
 	workloads []Workload
 
 	// What the steps so far have done.
-	begun, started, rules   map[string]bool
-	regions, machines, txns int
+	begun, started, rules     map[string]bool
+	regions, allClients, txns int
 }
 
 func (s *Scenario) validate(names Names, lines setUpLines) error {
@@ -69,6 +69,7 @@ func (v *validator) setUp(s *Scenario, lines setUpLines) (line int) {
 	v.fail(checkStores(s.Stores))
 	v.fail(checkRegions(v.regions))
 	v.fail(checkLoad(len(s.Load)))
+	v.fail(checkSteps(len(s.Steps)))
 	for i, key := range s.Regions {
 		v.key(key)
 		if i > 0 && key <= s.Regions[i-1] {
@@ -100,6 +101,8 @@ func (v *validator) setUp(s *Scenario, lines setUpLines) (line int) {
 func checkStores(n int) error { return checkRange("the number of stores", n, 1, MaxStores) }
 
 func checkRegions(n int) error { return checkRange("the number of Regions", n, 1, MaxRegions) }
+
+func checkSteps(n int) error { return checkRange("the number of steps", n, 0, MaxSteps) }
 
 func checkLoad(n int) error { return checkRange("the number of loaded keys", n, 0, MaxKeys) }
 

@@ -13,7 +13,7 @@ func (v *validator) statement(c Client, behind bool) {
 		v.newClient(c.Name)
 	}
 	if !v.begun[c.Name] {
-		v.neverBegan(c.Name)
+		v.fail(notBegun(c.Name, nil))
 	}
 	switch s := c.Statement.(type) {
 	case Begin, Commit, Rollback:
@@ -44,14 +44,6 @@ func (v *validator) statement(c Client, behind bool) {
 	}
 }
 
-func (v *validator) neverBegan(name string) {
-	begun := slices.DeleteFunc(slices.Clone(v.clients), func(other string) bool { return !v.begun[other] })
-	if nearest := Nearest(name, begun); nearest != "" && distance(name, nearest) < len(name)/2 {
-		v.failf("client %.64q has not begun a transaction; did you mean %.64q?", name, nearest)
-	}
-	v.failf("client %.64q has not begun a transaction", name)
-}
-
 func (v *validator) newClient(name string) {
 	v.begun[name] = true
 	v.fail(checkText(name))
@@ -65,8 +57,8 @@ func (v *validator) newClient(name string) {
 }
 
 func (v *validator) addClients(n int) {
-	v.machines += n
-	v.fail(checkRange("the number of clients", v.machines, 1, MaxClients))
+	v.allClients += n
+	v.fail(checkRange("the number of clients", v.allClients, 1, MaxClients))
 }
 
 // client checks a reference to one of the script's own clients.

@@ -1,0 +1,41 @@
+package defect
+
+import (
+	"maps"
+	"strings"
+	"testing"
+)
+
+func TestEachDefectHasItsOwnRow(t *testing.T) {
+	entries := Catalogue()
+	if len(entries) <= int(AckBeforeFsync) {
+		t.Fatalf("only %d rows", len(entries))
+	}
+	for i, e := range entries {
+		if e.Defect != Defect(i) || e.Defect.String() != e.Name {
+			t.Errorf("row %d is for defect %d, %s", i, e.Defect, e.Name)
+		}
+		if d, ok := Lookup(strings.ToUpper(e.Name)); !ok || d != e.Defect {
+			t.Errorf("looking up %s gives %s, %t", e.Name, d, ok)
+		}
+		if !Set(0).With(e.Defect).Has(e.Defect) {
+			t.Errorf("%s does not fit in a Set", e.Name)
+		}
+	}
+	if d, ok := Lookup("latches"); ok {
+		t.Errorf("part of a name finds %s", d)
+	}
+}
+
+func TestUpstreamBugsHaveAReferenceAndAnOrigin(t *testing.T) {
+	got := map[Origin]int{}
+	for _, e := range Catalogue() {
+		if (e.Upstream == "") != (e.Origin == "") {
+			t.Errorf("%s has the reference %q and the origin %q", e.Name, e.Upstream, e.Origin)
+		}
+		got[e.Origin]++
+	}
+	if want := (map[Origin]int{Main: 21, PreDefault: 5, Review: 1, Open: 1, "": 13}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
