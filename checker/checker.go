@@ -55,13 +55,13 @@ func (o Options) Check(h history.History, m Model) (Result, error) {
 	}
 	fitting := ModelsFor(h.Workload)
 	m = cmp.Or(m, fitting[0])
+	// With no success, a file may not show its workload, so any model is taken.
+	succeeded := func(op history.Op) bool { return op.Outcome == history.OK && len(op.Steps) > 0 }
+	if slices.Contains(Models(), m) && !slices.ContainsFunc(h.Ops, succeeded) {
+		return judgeIdle(h, m), nil
+	}
 	if !slices.Contains(fitting, m) {
 		return Result{}, fmt.Errorf("model %s does not apply to a %s history; use one of %v", m, h.Workload, fitting)
-	}
-	if !slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.Outcome == history.OK && len(op.Steps) > 0 }) {
-		found := report.NewBuilder(h)
-		found.Inconclusive("no read or write succeeded, so there is nothing to check")
-		return found.Result(), nil
 	}
 	switch m {
 	case Linearizable:
@@ -70,4 +70,17 @@ func (o Options) Check(h history.History, m Model) (Result, error) {
 		return bank.Check(h, o.AllowNegative), nil
 	}
 	return depend.Check(h, isolation[m])
+}
+
+// judgeIdle answers for a history in which nothing succeeded. It is inconclusive, except that
+// a record of failures and faults alone counts as linearizable, as it does for Knossos.
+func judgeIdle(h history.History, m Model) Result {
+	const reason = "no read or write succeeded, so there was nothing to check"
+	found := report.NewBuilder(h)
+	if m == Linearizable && len(h.Ops)+h.Skipped > 0 {
+		found.Incomplete(reason)
+	} else {
+		found.Inconclusive(reason)
+	}
+	return found.Result()
 }

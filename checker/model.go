@@ -2,13 +2,11 @@ package checker
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/txnsim/txnsim/checker/depend"
 	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/internal/spelling"
 )
 
 // A Model is a promise that a database makes about its histories.
@@ -57,9 +55,7 @@ func ModelsFor(w history.Workload) []Model {
 // ParseModel returns the model of that name, in any letter case. Its error offers the nearest name.
 func ParseModel(name string) (Model, error) {
 	lower := strings.ToLower(name)
-	nearest := slices.MinFunc(Models(), func(a, b Model) int {
-		return levenshtein.ComputeDistance(lower, string(a)) - levenshtein.ComputeDistance(lower, string(b))
-	})
+	nearest := spelling.Nearest(lower, Models())
 	if string(nearest) != lower {
 		return "", fmt.Errorf("unknown model %q; did you mean %s?", name, nearest)
 	}

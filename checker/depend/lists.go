@@ -1,6 +1,7 @@
 package depend
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,7 @@ type lists struct {
 	longest []longestRead
 	// position is each version's place in its key's longest read, counted from 1, or else 0.
 	position []id
-	// unread holds, for each key that has several, the final versions whose order no read shows.
+	// unread holds, for each key that has several, the writers whose order no read shows.
 	unread [][]id
 }
 
@@ -144,7 +145,7 @@ func (l *lists) orderUnread(k, last id) {
 		if ver.final == v && l.position[v] == 0 && l.committed[ver.writer] && ver.writer != l.versions[e.older].writer {
 			e.newer = v
 			l.precede(e)
-			unread = append(unread, v)
+			unread = append(unread, ver.writer)
 		}
 	}
 	if len(unread) > 1 {
@@ -152,29 +153,61 @@ func (l *lists) orderUnread(k, last id) {
 	}
 }
 
+// maxRepairs bounds the passes over the graph that go to ordering unread appends.
+const maxRepairs = 8
+
 // settle has work to do under Snapshot alone. A serial order of the transactions orders their unread
 // appends too, but a schedule of starts and commits must also keep those writers from overlapping.
-func (l *lists) settle(schedule components) {
+// It guesses their order from real time, and swaps neighbours that the guess puts in a cycle.
+func (l *lists) settle(components) {
 	if l.model.Level != Snapshot || len(l.unread) == 0 {
 		return
 	}
-	if !l.allows(l.ByReturn) && !l.allows(l.ByCall) && !l.allows(schedule.byCommit) {
-		l.found.Incomplete("no read shows the order of the last appends to some keys; end the test by reading every key")
+	for _, writers := range l.unread {
+		slices.SortFunc(writers, func(a, b id) int { return cmp.Or(cmp.Compare(l.midpoint(a), l.midpoint(b)), int(a-b)) })
 	}
+	known := len(l.edges)
+	for range maxRepairs {
+		l.edges = l.edges[:known]
+		for _, writers := range l.unread {
+			for i := 1; i < len(writers); i++ {
+				l.link(writers[i-1], writers[i], ww, edge{})
+			}
+		}
+		trial := l.layOut(l.edges, Snapshot).components()
+		if !trial.cyclic() {
+			return
+		}
+		l.repair(trial)
+	}
+	l.found.Incomplete("no read shows the order of the last appends to some keys; end the test by reading every key")
 }
 
-// allows reports whether the graph stays free of cycles with the unread appends in their writers' order.
-func (l *lists) allows(order func(i, j int) int) bool {
-	trial := graph{edges: l.edges}
-	for _, unread := range l.unread {
-		writers := make([]int, len(unread))
-		for i, v := range unread {
-			writers[i] = int(l.versions[v].writer)
-		}
-		slices.SortFunc(writers, order)
+func (l *lists) midpoint(txn id) int64 {
+	op := &l.Ops[txn]
+	return op.Call + max(0, op.Return-op.Call)/2
+}
+
+// repair swaps one pair of neighbours in each knot: the pair whose order real time says least about.
+func (l *lists) repair(trial components) {
+	gap := func(pair []id) int64 { return l.Ops[pair[1]].Call - l.Ops[pair[0]].Return }
+	var swaps [][]id
+	chosen := map[id]int{}
+	for _, writers := range l.unread {
 		for i := 1; i < len(writers); i++ {
-			trial.link(id(writers[i-1]), id(writers[i]), ww, edge{})
+			pair := writers[i-1 : i+1]
+			knot := trial.of[trial.commit(pair[0])]
+			if knot != trial.of[trial.start(pair[1])] {
+				continue
+			}
+			if n, ok := chosen[knot]; !ok {
+				chosen[knot], swaps = len(swaps), append(swaps, pair)
+			} else if gap(pair) < gap(swaps[n]) {
+				swaps[n] = pair
+			}
 		}
 	}
-	return !l.layOut(trial.edges, Snapshot).components().cyclic()
+	for _, pair := range swaps {
+		slices.Reverse(pair)
+	}
 }

@@ -33,6 +33,8 @@ const (
 type History struct {
 	Workload Workload
 	Ops      []Op
+	// Skipped counts the events of a file that are no client's operation, such as those of the nemesis.
+	Skipped int
 }
 
 // An Outcome is what an operation's client was told.

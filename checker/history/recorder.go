@@ -53,5 +53,5 @@ func (c Call) complete(outcome Outcome, steps []Step) {
 func (r *Recorder) History() History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return History{r.history.Workload, slices.Clone(r.history.Ops)}
+	return History{Workload: r.history.Workload, Ops: slices.Clone(r.history.Ops)}
 }

@@ -2,9 +2,11 @@
 package jepsen
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/internal/spelling"
 )
 
 type function struct {
@@ -23,4 +25,21 @@ var functions = map[history.Workload][]function{
 
 func nameOf(w history.Workload, verb history.Verb) string {
 	return functions[w][slices.IndexFunc(functions[w], func(f function) bool { return f.verb == verb })].name
+}
+
+func verbOf(w history.Workload, name string) (history.Verb, error) {
+	for _, f := range functions[w] {
+		if f.name == name {
+			return f.verb, nil
+		}
+	}
+	var names []string
+	for _, f := range functions[w] {
+		names = append(names, f.name)
+	}
+	return 0, unknown(string(w)+" step", name, names)
+}
+
+func unknown(what, name string, names []string) error {
+	return fmt.Errorf("unknown %s %.30q; did you mean %s?", what, name, spelling.Nearest(name, names))
 }

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/anishathalye/porcupine"
-
 	"github.com/txnsim/txnsim/checker/history"
 	"github.com/txnsim/txnsim/checker/report"
 )
@@ -25,7 +23,7 @@ func Check(h history.History, budget int64) report.Result {
 	for _, ops := range byKey(h) {
 		for _, p := range cut(h, ops) {
 			s := newSearch(p, budget)
-			if porcupine.CheckOperations(model(), s.operations()) {
+			if s.run() {
 				continue
 			}
 			if s.exhausted() {
@@ -74,7 +72,7 @@ func explain(h history.History, s *search, found *report.Builder) {
 		shown = append(shown, last.position)
 		since = "as of " + h.Name(last.position)
 	}
-	for _, o := range s.ops {
+	for _, o := range slices.Backward(s.ops) {
 		if o != stuck && o != last && len(shown) < most && o.call <= stuck.deadline && stuck.call <= o.deadline {
 			shown = append(shown, o.position)
 		}

@@ -31,6 +31,9 @@ func newSearch(p piece, budget int64) *search {
 	return s
 }
 
+// run reports whether it found a legal order. If not, it may have been exhausted first.
+func (s *search) run() bool { return porcupine.CheckOperations(model(), s.operations()) }
+
 func (s *search) exhausted() bool { return s.spent > s.budget }
 
 // A state ends a legal order. Only its content bears on what may follow.

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/natefinch/atomic"
+	"github.com/spf13/cobra"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/draw"
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/jepsen"
+	"github.com/txnsim/txnsim/checker/linear"
+)
+
+type checkFlags struct {
+	checker.Options
+	model, html string
+	json        bool
+}
+
+func checkCommand() *cobra.Command {
+	var flags checkFlags
+	var models []string
+	for _, m := range checker.Models() {
+		models = append(models, string(m))
+	}
+	cmd := &cobra.Command{
+		Use:   "check [HISTORY...]",
+		Short: "Check Jepsen histories against a consistency model",
+		Long: `Check reads histories in EDN or JSON, from files or from standard input, and recognises
+the workload: list-append, read-write register, compare-and-set register, key-value or bank.
+
+Models:
+  ` + strings.Join(models, "\n  ") + `
+
+Exit status: 0 passed, 1 an anomaly, 2 bad input, 3 inconclusive.`,
+		Example: `  simrun check history.edn
+  simrun check history.edn --model strict-serializable --html anomalies.html
+  gunzip -c history.json.gz | simrun check --json`,
+		RunE: flags.run,
+	}
+	f := cmd.Flags()
+	f.StringVar(&flags.model, "model", "", "the model `M` (default snapshot-isolation, linearizable or constant-total, by workload)")
+	f.BoolVar(&flags.json, "json", false, "print one JSON value for each history")
+	f.StringVar(&flags.html, "html", "", "draw the cycles, or Porcupine's time lines, in `FILE`")
+	f.Int64Var(&flags.Budget, "budget", linear.DefaultBudget, "give up a search for a linearization after `N` steps")
+	f.BoolVar(&flags.AllowNegative, "allow-negative", false, "let bank accounts be overdrawn")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(models, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+// run checks every file even if one is bad, and ends with the gravest status.
+func (f *checkFlags) run(cmd *cobra.Command, files []string) error {
+	var model checker.Model
+	if f.model != "" {
+		var err error
+		if model, err = checker.ParseModel(f.model); err != nil {
+			return err
+		}
+	}
+	switch {
+	case f.Budget < 1:
+		return errors.New("--budget must be at least 1")
+	case f.html != "" && len(files) > 1:
+		return errors.New("--html draws one history at a time")
+	case len(files) == 0:
+		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&fs.ModeCharDevice != 0 {
+			return errors.New("name a history file, or pipe one in; see simrun check --help")
+		}
+		files = []string{"-"}
+	}
+	// A check has nothing to save, so an interrupt may end it at once.
+	signal.Reset(os.Interrupt, syscall.SIGTERM)
+	reached := map[status]bool{}
+	for _, file := range files {
+		c, err := f.check(cmd.InOrStdin(), file, model)
+		if err != nil {
+			cmd.PrintErrln(locateInHistory(c.File, err))
+			reached[statusBadInput] = true
+			continue
+		}
+		reached[statusFailed] = reached[statusFailed] || c.Verdict == checker.Fail
+		reached[statusInconclusive] = reached[statusInconclusive] || c.Verdict == checker.Unknown
+		if err := errors.Join(f.print(cmd.OutOrStdout(), c), f.draw(c)); err != nil {
+			return err
+		}
+	}
+	for _, s := range []status{statusBadInput, statusFailed, statusInconclusive} {
+		if reached[s] {
+			return s
+		}
+	}
+	return nil
+}
+
+// A checkedHistory is the result for one file.
+type checkedHistory struct {
+	File       string           `json:"file"`
+	Workload   history.Workload `json:"workload"`
+	Model      checker.Model    `json:"model"`
+	Operations int              `json:"operations"`
+	checker.Result
+	history history.History
+}
+
+func (f *checkFlags) check(stdin io.Reader, file string, model checker.Model) (checkedHistory, error) {
+	c := checkedHistory{File: file, Model: model}
+	in := stdin
+	if file == "-" {
+		c.File = "<stdin>"
+	} else {
+		opened, err := os.Open(file)
+		if err != nil {
+			return c, err
+		}
+		defer opened.Close() //nolint:errcheck // It was only read.
+		in = opened
+	}
+	var err error
+	if c.history, err = jepsen.Read(in); err != nil {
+		return c, err
+	}
+	c.Workload, c.Operations = c.history.Workload, len(c.history.Ops)
+	if model == "" {
+		c.Model = checker.ModelsFor(c.Workload)[0]
+	}
+	c.Result, err = f.Check(c.history, c.Model)
+	return c, err
+}
+
+// locateInHistory puts an error in the form file:line: cause.
+func locateInHistory(file string, err error) string {
+	if bad, ok := errors.AsType[*history.Error](err); ok && bad.Line > 0 {
+		return fmt.Sprintf("%s:%d: %s", file, bad.Line, bad.Cause)
+	}
+	if bad, ok := errors.AsType[*fs.PathError](err); ok {
+		err = bad.Err
+	}
+	return fmt.Sprintf("%s: %v", file, err)
+}
+
+func (c checkedHistory) headline() string {
+	return fmt.Sprintf("%s: %s under %s (%s, %d operations)", c.File, c.Verdict, c.Model, c.Workload, c.Operations)
+}
+
+func (f *checkFlags) print(w io.Writer, c checkedHistory) error {
+	if f.json {
+		out := json.NewEncoder(w)
+		out.SetEscapeHTML(false)
+		return out.Encode(c)
+	}
+	text := c.headline() + "\n"
+	if c.Reason != "" {
+		text += fmt.Sprintf("  not complete: %s\n", c.Reason)
+	}
+	for _, a := range c.Anomalies {
+		text += fmt.Sprintf("\n%s: %s\n", a.Kind, a.Message)
+	}
+	if c.Omitted > 0 {
+		text += fmt.Sprintf("\n%d more of these kinds are not shown.\n", c.Omitted)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (f *checkFlags) draw(c checkedHistory) error {
+	if f.html == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	var err error
+	if c.Model == checker.Linearizable && c.Verdict != checker.Unknown {
+		err = linear.Visualize(&page, c.history, f.Budget)
+	} else {
+		err = draw.Page(&page, c.headline(), c.Result)
+	}
+	if err == nil {
+		err = atomic.WriteFile(f.html, &page)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", f.html, err)
+	}
+	return nil
+}
