@@ -72,7 +72,7 @@ func (in *Injector) ReleaseAll() { in.release(func(*activeRule) bool { return tr
 // Unmatched returns the rules that were released without having caught anything.
 func (in *Injector) Unmatched() []Rule { return in.unmatched }
 
-// Calm ends every fault: rules, triggers, cuts, pauses, slow disks and drift. It restarts the servers that are down.
+// Calm ends every fault: rules, triggers, cuts, pauses, slow disks and wrong clocks. It restarts the servers that are down.
 func (in *Injector) Calm() {
 	in.triggers = nil
 	in.ReleaseAll()
@@ -80,7 +80,7 @@ func (in *Injector) Calm() {
 	for _, m := range in.world.Machines() {
 		m.Resume()
 		m.Disk.Slow(0)
-		m.Clock.Drift(0)
+		m.Clock.Mend()
 	}
 	for _, name := range in.servers {
 		in.each(name, (*world.Machine).Start)

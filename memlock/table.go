@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/txn"
 )
 
@@ -30,8 +31,9 @@ func (s Status) String() string {
 // entryOverhead is what an entry costs beyond its key and its primary.
 const entryOverhead = 80
 
-// A Budget is the room that one store's tables share.
+// A Budget is what one store's tables share.
 type Budget struct {
+	Defects               defect.Set
 	PeerLimit, StoreLimit txn.Bytes
 	used                  txn.Bytes
 }
@@ -106,7 +108,8 @@ func (t *Table) Insert(stamp txn.Stamp, locks []txn.Modify) bool {
 			need += cost(&locks[i])
 		}
 	}
-	if t.status != Normal || stamp != t.stamp || t.size+need > t.budget.PeerLimit || t.budget.used+need > t.budget.StoreLimit {
+	open := t.status == Normal || t.status == TransferringLeader && t.budget.Defects.Has(defect.TransferKeepsTableOpen)
+	if !open || stamp != t.stamp || t.size+need > t.budget.PeerLimit || t.budget.used+need > t.budget.StoreLimit {
 		return false
 	}
 	for i := range locks {

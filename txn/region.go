@@ -31,6 +31,17 @@ func (id StoreID) Addr() world.Addr { return world.Addr(id) }
 
 func (id StoreID) String() string { return "s" + strconv.Itoa(int(id)) }
 
+// storeBits is the part of a PeerID that names its store, so that a Raft message needs no address book.
+const storeBits = 8
+
+// NewPeer returns the voter that has this serial number on that store.
+func NewPeer(serial uint64, store StoreID) Peer {
+	return Peer{ID: PeerID(serial<<storeBits | uint64(store)), Store: store}
+}
+
+// Store returns where the peer lives, or zero for no peer.
+func (id PeerID) Store() StoreID { return StoreID(id & (1<<storeBits - 1)) }
+
 func (id RegionID) String() string { return "r" + strconv.FormatUint(uint64(id), 10) }
 
 // An Epoch dates a Region's range and membership.

@@ -11,11 +11,11 @@ import (
 
 // A Clock is a machine's own idea of time.
 type Clock struct {
-	sim   *sim.Sim
-	since sim.Time      // when the drift last changed
-	base  time.Duration // the reading then
-	drift int           // percent
-	jump  time.Duration
+	sim            *sim.Sim
+	since          sim.Time      // when the drift last changed
+	base           time.Duration // the reading then
+	drift          int           // percent
+	jump, furthest time.Duration
 }
 
 // Now returns the monotonic reading.
@@ -31,4 +31,13 @@ func (c *Clock) Wall() time.Duration { return max(c.Now()+c.jump, 0) }
 func (c *Clock) Drift(percent int) { c.base, c.since, c.drift = c.Now(), c.sim.Now(), percent }
 
 // Jump moves the wall reading by d.
-func (c *Clock) Jump(d time.Duration) { c.jump += d }
+func (c *Clock) Jump(d time.Duration) {
+	c.jump += d
+	c.furthest = max(c.furthest, c.jump)
+}
+
+// Mend ends the drift and makes up for jumps back, so that the wall reading is past any that it has shown.
+func (c *Clock) Mend() {
+	c.Drift(0)
+	c.jump = c.furthest
+}

@@ -36,7 +36,7 @@ func (x *Txn) Lock(t *sim.Task, options LockOptions, keys ...txn.Key) ([]txn.Val
 		values, err := x.Get(t, keys...)
 		for i, value := range values {
 			s := x.slot(keys[i])
-			s.lockedAt, s.value, s.known = x.Start, value, true
+			s.lockedAt, s.value = x.Start, value
 		}
 		return values, err
 	}
@@ -135,7 +135,7 @@ func (s *statement) keep(keys []txn.Key) {
 	for _, key := range keys {
 		slot := s.slot(key)
 		if slot.lockedAt = s.forUpdate; !slot.written && (s.returnValues || s.ReadFirst || s.mustNotExist) {
-			slot.value, slot.known = txn.Lookup(s.pairs, key), true
+			slot.value = txn.Lookup(s.pairs, key)
 		}
 	}
 }

@@ -40,7 +40,6 @@ type Txn struct {
 type slot struct {
 	written bool
 	value   txn.Value // written, or else read under the lock
-	known   bool      // value is set
 	// inserted is set when the key was absent before the transaction, or must be.
 	inserted bool
 	lockedAt txn.Timestamp // zero if not locked
@@ -158,7 +157,7 @@ func (x *Txn) Write(t *sim.Task, op txn.Op, key txn.Key, data string, unlocked b
 		}
 		s.inserted = s.inserted || !s.written
 	}
-	s.written, s.known, s.value = true, true, txn.Value{}
+	s.written, s.value = true, txn.Value{}
 	if op != txn.OpDelete {
 		s.value = txn.Some(data)
 	}

@@ -168,3 +168,11 @@ func (e Table) String() string {
 	}
 	return text
 }
+
+// A Fingerprint is a hash of a replica's data at the end of a run.
+type Fingerprint struct {
+	Store   txn.StoreID
+	Region  txn.RegionID
+	Applied txn.Index
+	Sum     sim.Digest
+}

@@ -1,0 +1,128 @@
+// Package node wires stores and a placement driver into a cluster, and lets checkers and faults look inside it.
+package node
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/node/pd"
+	"github.com/txnsim/txnsim/node/store"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/engine"
+	"github.com/txnsim/txnsim/world"
+)
+
+// PDName is the placement driver's machine.
+const PDName = "pd"
+
+// replicas is how many voters a Region has, if there are that many stores.
+const replicas = 3
+
+// The data of Layout.Load is one transaction with these timestamps, below any that the oracle issues.
+const (
+	LoadStart  txn.Timestamp = 1
+	LoadCommit txn.Timestamp = 2
+)
+
+// A Layout is how a cluster starts.
+type Layout struct {
+	Stores int
+	Splits []txn.Key // sorted
+	// Leaders maps the position of a Region, from 0, to its first leader. The others are spread over the stores.
+	Leaders map[int]txn.StoreID
+	Load    []txn.Pair
+}
+
+// RegionOf returns the position of key's Region.
+func (l *Layout) RegionOf(key txn.Key) int {
+	i, onBoundary := slices.BinarySearch(l.Splits, key)
+	if onBoundary {
+		i++
+	}
+	return i
+}
+
+// A Cluster is a placement driver and stores, which share nothing but messages.
+type Cluster struct {
+	world  *world.World
+	pd     *pd.PD
+	stores []*store.Store // the latest life of each, from s1
+}
+
+// Start adds a cluster to a world that has no machines yet, and has its first leaders campaign.
+func Start(w *world.World, c *config.Config, layout Layout) *Cluster {
+	cluster := &Cluster{world: w, stores: make([]*store.Store, layout.Stores)}
+	w.Add(PDName, func(h *world.Host) world.Receiver {
+		cluster.pd = pd.Start(h, c)
+		return cluster.pd
+	})
+	for i := range layout.Stores {
+		id := txn.StoreID(i + 1)
+		w.Add(id.String(), func(h *world.Host) world.Receiver {
+			cluster.stores[i] = store.Start(h, id, c)
+			return cluster.stores[i]
+		})
+	}
+	routes := layout.routes()
+	data := layout.data(c.ShortValueLimit)
+	for i, route := range routes {
+		for _, p := range route.Peers {
+			store.Install(&cluster.machine(p.Store.Addr()).Disk, p.Store, route.Region, &data[i])
+		}
+	}
+	pd.Install(&cluster.machine(txn.PDAddr).Disk, routes, uint64(len(routes)))
+	for _, m := range w.Machines() {
+		m.Start()
+	}
+	for _, route := range routes {
+		cluster.stores[route.Leader-1].Campaign(route.ID)
+	}
+	return cluster
+}
+
+// routes puts each Region on its leader's store and the ones after it.
+func (l *Layout) routes() []txn.Route {
+	bounds := slices.Concat([]txn.Key{""}, l.Splits, []txn.Key{""})
+	routes := make([]txn.Route, len(bounds)-1)
+	for i := range routes {
+		region := &txn.Region{ID: txn.RegionID(i + 1), Range: txn.Range{Start: bounds[i], End: bounds[i+1]}, Epoch: txn.Epoch{Version: 1, ConfVer: 1}}
+		leader := cmp.Or(l.Leaders[i], txn.StoreID(i%l.Stores+1))
+		for n := range min(replicas, l.Stores) {
+			region.Peers = append(region.Peers, txn.NewPeer(uint64(region.ID), txn.StoreID((int(leader)-1+n)%l.Stores+1)))
+		}
+		routes[i] = txn.Route{Region: region, Leader: leader}
+	}
+	return routes
+}
+
+func (l *Layout) data(shortValueLimit txn.Bytes) []engine.Engine {
+	data := make([]engine.Engine, len(l.Splits)+1)
+	for _, pair := range l.Load {
+		record := txn.Write{Type: txn.WritePut, Start: LoadStart, TS: LoadCommit, Value: pair.Value}
+		modifies := []txn.Modify{{Kind: txn.PutWrite, Key: pair.Key, Write: record}}
+		if txn.Bytes(len(pair.Value)) > shortValueLimit {
+			modifies[0].Write.Long, modifies[0].Write.Value = true, ""
+			modifies = append(modifies, txn.Modify{Kind: txn.PutValue, Key: pair.Key, Write: record})
+		}
+		data[l.RegionOf(pair.Key)].Apply(modifies)
+	}
+	return data
+}
+
+func (c *Cluster) machine(addr world.Addr) *world.Machine { return c.world.Machines()[addr] }
+
+// LastStore returns the ID of the last store.
+func (c *Cluster) LastStore() txn.StoreID { return txn.StoreID(len(c.stores)) }
+
+// StoreNames returns the stores' machines.
+func (c *Cluster) StoreNames() []string {
+	var names []string
+	for _, m := range c.world.Machines()[1 : len(c.stores)+1] {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
+// PD returns the latest life of the placement driver. Its operators must run in tasks of its own host.
+func (c *Cluster) PD() *pd.PD { return c.pd }

@@ -1,0 +1,47 @@
+package pd
+
+import (
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+// saveAhead is how far past the clock the saved ceiling is put.
+const saveAhead txn.Millis = 3000
+
+// An oracle issues timestamps only below a ceiling that is on disk. After a crash it goes on
+// from that ceiling, so timestamps rise whatever the clock does.
+type oracle struct {
+	last    txn.Timestamp
+	safe    txn.Timestamp // the ceiling that has been synced
+	stalled []stalledRequest
+}
+
+type stalledRequest struct {
+	from    world.Sender
+	request *txn.PDRequest
+}
+
+// issue returns the next timestamp, or zero if it must wait for the disk.
+func (pd *PD) issue() txn.Timestamp {
+	ts := max(pd.last+1, txn.ToMillis(pd.host.Wall().Truncate(pd.config.TimestampGranularity)).Timestamp())
+	if pd.safe == pd.ceiling && ts.Physical()+saveAhead/3 >= pd.ceiling.Physical() {
+		pd.raiseCeiling((ts.Physical() + saveAhead).Timestamp())
+	}
+	if ts >= pd.safe {
+		return 0
+	}
+	pd.last = ts
+	return ts
+}
+
+func (pd *PD) raiseCeiling(ceiling txn.Timestamp) {
+	pd.ceiling = ceiling
+	pd.save(func() {
+		pd.safe = ceiling
+		stalled := pd.stalled
+		pd.stalled = nil
+		for _, s := range stalled {
+			pd.serveWithTimestamp(s.from, s.request)
+		}
+	})
+}

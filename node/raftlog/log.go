@@ -1,0 +1,105 @@
+// Package raftlog is a peer's Raft log in memory, as etcd raft reads it. The store's journal makes it durable.
+package raftlog
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/txnsim/txnsim/txn"
+)
+
+// Hard is the part of Raft's state that must survive a crash.
+type Hard struct {
+	Term   txn.Term
+	Vote   txn.PeerID
+	Commit txn.Index
+}
+
+// A Source is the state machine behind a log.
+type Source interface {
+	ConfState() *raftpb.ConfState
+	Snapshot() (*raftpb.Snapshot, error)
+}
+
+// A Log implements raft.Storage. The zero Log is empty.
+type Log struct {
+	Source
+	Hard Hard
+
+	base     txn.Index // the last entry that has been compacted away
+	baseTerm txn.Term
+	entries  []*raftpb.Entry // messages in flight share the array, so no element is ever overwritten
+}
+
+// Last returns the index of the last entry.
+func (l *Log) Last() txn.Index { return l.base + txn.Index(len(l.entries)) }
+
+// Base returns the index just before the first entry.
+func (l *Log) Base() txn.Index { return l.base }
+
+// After returns the entries above index.
+func (l *Log) After(index txn.Index) []*raftpb.Entry { return l.entries[index-l.base:] }
+
+// Append adds entries, in place of any at or above the first one's index.
+func (l *Log) Append(entries ...*raftpb.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	if keep := int(txn.Index(entries[0].GetIndex()) - l.base - 1); keep != len(l.entries) {
+		l.entries = slices.Clip(l.entries[:keep])
+	}
+	l.entries = append(l.entries, entries...)
+}
+
+// Compact forgets the entries up to index.
+func (l *Log) Compact(index txn.Index) {
+	if index > l.base {
+		l.baseTerm = txn.Term(l.entries[index-l.base-1].GetTerm())
+		l.entries, l.base = l.After(index), index
+	}
+}
+
+// Reset empties the log, and makes it go on from a snapshot.
+func (l *Log) Reset(index txn.Index, term txn.Term) { l.base, l.baseTerm, l.entries = index, term, nil }
+
+// InitialState implements raft.Storage.
+func (l *Log) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {
+	hard := &raftpb.HardState{Term: new(uint64(l.Hard.Term)), Vote: new(uint64(l.Hard.Vote)), Commit: new(uint64(l.Hard.Commit))}
+	return hard, l.ConfState(), nil
+}
+
+// Entries implements raft.Storage. It counts only the entries' data against maxSize.
+func (l *Log) Entries(low, high, maxSize uint64) ([]*raftpb.Entry, error) {
+	if txn.Index(low) <= l.base {
+		return nil, raft.ErrCompacted
+	}
+	entries, size := l.After(txn.Index(low - 1))[:high-low], uint64(0)
+	for i, e := range entries {
+		if size += uint64(len(e.GetData())); i > 0 && size > maxSize {
+			return entries[:i:i], nil
+		}
+	}
+	return slices.Clip(entries), nil
+}
+
+// Term implements raft.Storage.
+func (l *Log) Term(i uint64) (uint64, error) {
+	switch index := txn.Index(i); {
+	case index < l.base:
+		return 0, raft.ErrCompacted
+	case index == l.base:
+		return uint64(l.baseTerm), nil
+	case index > l.Last():
+		return 0, raft.ErrUnavailable
+	default:
+		return l.entries[index-l.base-1].GetTerm(), nil
+	}
+}
+
+// LastIndex implements raft.Storage.
+func (l *Log) LastIndex() (uint64, error) { return uint64(l.Last()), nil }
+
+// FirstIndex implements raft.Storage.
+func (l *Log) FirstIndex() (uint64, error) { return uint64(l.base + 1), nil }

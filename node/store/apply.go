@@ -1,0 +1,141 @@
+package store
+
+import (
+	"hash/crc32"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/txnsim/txnsim/node/pd"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+var (
+	applyPoint = sim.NewPoint(sim.Stage, "apply", "a peer is about to apply a committed entry")
+
+	probeCompacted = sim.NewProbe("log.compacted", "a peer forgets the older half of its Raft log")
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+type applyDue peer
+
+func (p *peer) enqueue(committed []*raftpb.Entry) {
+	if len(p.toApply) > 0 {
+		p.toApply = append(p.toApply, committed...)
+		return
+	}
+	p.toApply = committed[:len(committed):len(committed)]
+	p.store.host.Stage(applyPoint, (*applyDue)(p), (*applyDue)(p))
+}
+
+// Touches implements sim.Subject.
+func (a *applyDue) Touches(key string) bool { return a.region.Touches(key) }
+
+// CausedBy implements sim.Subject.
+func (a *applyDue) CausedBy(client string) bool { return causedBy(a.toApply[:1], client) }
+
+func (a *applyDue) Fire() {
+	p := (*peer)(a)
+	if p.gone {
+		return
+	}
+	p.apply(p.toApply[0])
+	if p.toApply = p.toApply[1:]; len(p.toApply) > 0 {
+		p.store.host.Stage(applyPoint, a, a)
+	}
+}
+
+func (p *peer) apply(e *raftpb.Entry) {
+	s := p.store
+	applied, batch := &s.appliedEvent, &s.appliedBatch
+	if s.host.Traced() {
+		applied, batch = new(event.Applied), new(txn.Batch)
+	}
+	c := decodeEntry(e, batch)
+	p.applied, p.appliedTerm = txn.Index(e.GetIndex()), txn.Term(e.GetTerm())
+	p.history = p.history.With(e.GetTerm()<<32 | uint64(crc32.Checksum(e.GetData(), castagnoli)))
+	fits := c.fits(p.region.Epoch)
+	if fits && c.batch != nil {
+		p.engine.Apply(c.batch.Modifies)
+		p.engine.SafePoint = max(p.engine.SafePoint, c.batch.SafePoint)
+	}
+	*applied = event.Applied{Entry: p.describe(e, &c), Refused: !fits, History: p.history}
+	s.host.Emit(applied)
+	if fits && c.order != nil {
+		p.applyAdmin(c.order)
+	}
+	if p.gone {
+		return
+	}
+	p.answerProposal(fits)
+	if p.leads() {
+		p.afterApplyAsLeader()
+	}
+	if limit := txn.Index(s.config.RaftLogLimit); p.applied-p.log.Base() > limit {
+		p.log.Compact(p.applied - limit/2)
+		p.hit(probeCompacted)
+	}
+}
+
+func (p *peer) applyAdmin(o *pd.Order) {
+	switch o.Kind {
+	case event.EntryFence:
+		p.applyFence(o)
+	case event.EntrySplit:
+		p.applySplit(o)
+	case event.EntryPrepareMerge:
+		p.applyPrepareMerge(o)
+	case event.EntryCommitMerge:
+		p.applyCommitMerge(o)
+	case event.EntryRollbackMerge:
+		p.applyRollbackMerge()
+	case event.EntryChangePeer:
+		p.applyChangePeer(o)
+	case event.EntryEmpty, event.EntryWrite:
+	}
+}
+
+// reshape gives the peer its Region's next epoch.
+func (p *peer) reshape(kind event.EntryKind, region, other *txn.Region) {
+	p.region = region
+	p.table.Set(p.table.Status(), p.stamp())
+	p.store.host.Emit(event.Reshaped{Peer: p.event(), Kind: kind, Other: other})
+	p.steerDetector(p.leads())
+}
+
+// answerProposal ends this peer's proposal of the entry, and those that a later term has overtaken.
+func (p *peer) answerProposal(took bool) {
+	p.failProposals(p.appliedTerm)
+	if len(p.proposals) == 0 || p.proposals[0].term != p.appliedTerm || p.proposals[0].index != p.applied {
+		return
+	}
+	switch writer := p.popProposal(); {
+	case writer == nil:
+	case took:
+		writer.OnApplied(nil)
+	default:
+		writer.OnApplied(p.epochNotMatch())
+	}
+}
+
+func (p *peer) afterApplyAsLeader() {
+	if !p.serving && p.appliedTerm == p.term {
+		p.serving = true
+		p.store.host.Emit(event.Serving{Peer: p.event()})
+		p.tellPD()
+	}
+	if p.applied == p.adminIndex {
+		blocked := p.blocked
+		p.adminIndex, p.reshaping, p.blocked = 0, false, nil
+		for _, writer := range blocked {
+			writer.OnApplied(p.epochNotMatch())
+		}
+	}
+	if o := p.draining; o != nil && p.applied == p.lastIndex {
+		p.draining = nil
+		p.prepareMerge(o)
+	}
+	p.serveReads()
+}

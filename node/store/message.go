@@ -1,0 +1,120 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/txnsim/txnsim/faults/defect"
+	"github.com/txnsim/txnsim/node/raftlog"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+var raftPoints = func() (points [raftpb.MsgPreVoteResp + 1]sim.Point) {
+	for _, kind := range []raftpb.MessageType{
+		raftpb.MsgApp, raftpb.MsgAppResp, raftpb.MsgVote, raftpb.MsgVoteResp, raftpb.MsgPreVote, raftpb.MsgPreVoteResp,
+		raftpb.MsgSnap, raftpb.MsgHeartbeat, raftpb.MsgHeartbeatResp, raftpb.MsgTransferLeader, raftpb.MsgTimeoutNow,
+	} {
+		points[kind] = sim.NewPoint(sim.Message, "raft."+raftpb.MessageType_name[int32(kind)], "that message reaches a peer")
+	}
+	return points
+}()
+
+// A RaftMessage goes from one peer to another.
+type RaftMessage struct {
+	RegionID txn.RegionID
+	Region   *txn.Region // as the sender has it; nil if it has no data yet
+	Message  *raftpb.Message
+}
+
+// Label implements world.Message.
+func (m *RaftMessage) Label() world.Label {
+	content := m.Message.GetIndex() ^ m.Message.GetCommit()<<20 ^ m.Message.GetTerm()<<40 ^ uint64(m.RegionID)<<52
+	return world.Label{Point: raftPoints[m.Message.GetType()], Subject: m, Content: sim.Digest(content)}
+}
+
+// Touches implements sim.Subject.
+func (m *RaftMessage) Touches(key string) bool { return m.Region.Touches(key) }
+
+// CausedBy implements sim.Subject.
+func (m *RaftMessage) CausedBy(client string) bool { return causedBy(m.Message.GetEntries(), client) }
+
+func causedBy(entries []*raftpb.Entry, client string) bool {
+	return slices.ContainsFunc(entries, func(e *raftpb.Entry) bool {
+		c := decodeEntry(e, new(txn.Batch))
+		return c.batch != nil && c.batch.By == client
+	})
+}
+
+func (m *RaftMessage) String() string {
+	inner := m.Message
+	return fmt.Sprintf("%s %s term=%d index=%d commit=%d entries=%d",
+		m.RegionID, inner.GetType(), inner.GetTerm(), inner.GetIndex(), inner.GetCommit(), len(inner.GetEntries()))
+}
+
+func (p *peer) send(m *raftpb.Message) {
+	if m.GetType() == raftpb.MsgTimeoutNow {
+		p.suspectLease()
+	}
+	p.store.host.Send(txn.PeerID(m.GetTo()).Store().Addr(), &RaftMessage{p.regionID, p.region, m})
+}
+
+func (s *Store) onRaftMessage(m *RaftMessage) {
+	to, p := txn.PeerID(m.Message.GetTo()), s.peer(m.RegionID)
+	if p == nil || p.id < to {
+		if to <= s.tombstones[m.RegionID] || m.Region == nil || raft.IsResponseMsg(m.Message.GetType()) {
+			return
+		}
+		if p != nil {
+			s.saveStructure(nil, s.destroy(p.regionID, p.id)) // it was removed, and never heard of it
+		}
+		p = s.addEmptyPeer(to, m.Region)
+	}
+	if p.id == to {
+		p.step(m.Message)
+	}
+}
+
+func (s *Store) addEmptyPeer(id txn.PeerID, region *txn.Region) *peer {
+	p := s.addPeer(id, region.ID, replica{}, new(raftlog.Log))
+	p.memberAt = region.Epoch.ConfVer
+	if s.has(defect.DetectorDeposedByEmptyPeer) {
+		s.detector.Reset(false) // its blank range covers the empty key
+	}
+	s.host.Hit(probeEmptyPeer, region)
+	return p
+}
+
+func (p *peer) step(m *raftpb.Message) {
+	from, term := txn.PeerID(m.GetFrom()), txn.Term(m.GetTerm())
+	routine := term == p.term
+	switch m.GetType() {
+	case raftpb.MsgSnap:
+		if p.busy() {
+			return // the leader will send another
+		}
+		fallthrough
+	case raftpb.MsgApp, raftpb.MsgHeartbeat:
+		if term >= p.term {
+			p.hearLeader()
+		}
+		routine = routine && from == p.lead
+	case raftpb.MsgAppResp, raftpb.MsgHeartbeatResp:
+	case raftpb.MsgTransferLeader:
+		p.onTransferMessage(m)
+		return
+	default:
+		if routine = false; !p.mayJoinElection(m) {
+			return
+		}
+	}
+	_ = p.raft.Step(m) // it refuses only the answer of a peer that has left the group
+	if !routine {
+		p.observe()
+	}
+	p.kick()
+}

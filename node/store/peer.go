@@ -1,0 +1,170 @@
+package store
+
+import (
+	"math"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+
+	"github.com/txnsim/txnsim/faults/defect"
+	"github.com/txnsim/txnsim/memlock"
+	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/node/pd"
+	"github.com/txnsim/txnsim/node/raftlog"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/engine"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/txn/scheduler"
+)
+
+var (
+	probeEmptyPeer = sim.NewProbe("peer.created-empty", "a Raft message makes a store create a peer that has no data yet")
+	probeStalePeer = sim.NewProbe("peer.found-stale", "a peer learns from the placement driver that it was removed or merged away")
+)
+
+// anyPeer is the tombstone of a Region that is gone for good.
+const anyPeer txn.PeerID = math.MaxUint64
+
+// A peer is one replica of one Region. Until a split or a snapshot gives it data, its region is nil.
+type peer struct {
+	store    *Store
+	id       txn.PeerID
+	regionID txn.RegionID
+	gone     bool
+
+	replica
+	collected txn.Timestamp // the safe point at which GC last ran here
+	recovered txn.Index     // the end of the log that it found on disk
+	table     *memlock.Table
+
+	raft *raft.RawNode
+	log  *raftlog.Log
+
+	standing
+	pipeline
+	leadership
+	proposals []proposal // they outlast leadership, since their entries may still commit
+}
+
+// addPeer starts a peer from what is on disk, in place of any other of its Region.
+func (s *Store) addPeer(id txn.PeerID, regionID txn.RegionID, r replica, log *raftlog.Log) *peer {
+	p := &peer{store: s, id: id, regionID: regionID, replica: r, log: log, table: memlock.New(&s.budget)}
+	log.Source, log.Hard.Commit = p, max(log.Hard.Commit, r.applied)
+	log.Hard.Term = max(log.Hard.Term, r.appliedTerm)
+	node, err := raft.NewRawNode(&raft.Config{
+		ID: uint64(id), Storage: log, Applied: uint64(r.applied), Logger: raftlog.Quiet{},
+		ElectionTick: config.ElectionTicks, HeartbeatTick: config.HeartbeatTicks, PreVote: true, CheckQuorum: true,
+		MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 256, DisableProposalForwarding: true,
+	})
+	if err != nil {
+		panic(err)
+	}
+	p.raft, p.term = node, log.Hard.Term
+	p.startWaiting()
+	p.table.Set(memlock.NotLeader, p.stamp())
+	if s.host.Traced() {
+		p.table.Changed = p.traceTable
+	}
+	if i, found := s.search(regionID); found {
+		old := s.peers[i]
+		old.gone, p.heard, s.peers[i] = true, old.heard, p
+	} else {
+		s.peers = slices.Insert(s.peers, i, p)
+	}
+	p.kick()
+	return p
+}
+
+// destroy ends a Region's peer, if there is one, and bars those up to last.
+func (s *Store) destroy(region txn.RegionID, last txn.PeerID) tombstone {
+	s.tombstones[region] = max(s.tombstones[region], last)
+	if i, found := s.search(region); found {
+		p := s.peers[i]
+		s.peers, p.gone = slices.Delete(s.peers, i, i+1), true
+		if p.leads() {
+			p.stepDown()
+		}
+		p.role, p.lead, p.term = raft.StateFollower, 0, 0
+		p.table.Clear()
+		p.table.Set(memlock.NotLeader, p.stamp())
+		p.failProposals(math.MaxUint64)
+		s.host.Emit(event.Destroyed{Store: s.id, Region: region})
+	}
+	return tombstone{region, s.tombstones[region]}
+}
+
+// destroyAbsorbed ends the peers of the Regions that have been merged into region.
+func (s *Store) destroyAbsorbed(region *txn.Region) []tombstone {
+	var dead []tombstone
+	for _, id := range region.Absorbed {
+		if s.tombstones[id] != anyPeer {
+			dead = append(dead, s.destroy(id, anyPeer))
+		}
+	}
+	return dead
+}
+
+// Engine implements scheduler.Region.
+func (p *peer) Engine() *engine.Engine { return p.engine }
+
+// Table implements scheduler.Region.
+func (p *peer) Table() scheduler.Table { return p.table }
+
+func (p *peer) has(d defect.Defect) bool { return p.store.has(d) }
+
+func (p *peer) hit(probe sim.Point) { p.store.host.Hit(probe, p.region) }
+
+func (p *peer) stamp() txn.Stamp {
+	if p.region == nil {
+		return txn.Stamp{Term: p.term}
+	}
+	return txn.Stamp{Term: p.term, Version: p.region.Epoch.Version}
+}
+
+func (p *peer) event() event.Peer {
+	return event.Peer{Store: p.store.id, Region: p.region, Term: p.term}
+}
+
+func (p *peer) report() pd.Report {
+	return pd.Report{Route: txn.Route{Region: p.region, Leader: p.store.id}, Term: p.term, Merging: p.merging}
+}
+
+// tellPD reports a leader's Region at once, and any others with it.
+func (p *peer) tellPD(others ...pd.Report) {
+	if p.serving {
+		p.store.host.Send(txn.PDAddr, &pd.Heartbeat{Reports: append(others, p.report())})
+	}
+}
+
+func (p *peer) tick() {
+	if p.leads() {
+		p.raft.Tick()
+		p.observe()
+		p.thawIfDue()
+		p.settleSnapshots()
+		p.kick()
+	} else {
+		p.tickElection()
+	}
+	if p.merging.ID != 0 {
+		p.offerMerge()
+		p.tellPD()
+	}
+}
+
+func (p *peer) traceTable() {
+	e := event.Table{Peer: p.event(), Status: p.table.Status().String()}
+	for key, entry := range p.table.Entries(txn.Range{}) {
+		e.Entries = append(e.Entries, event.TableEntry{KeyLock: txn.KeyLock{Key: key, Lock: entry.Lock}, Flagged: entry.Flagged})
+	}
+	if p.region != nil && !p.gone {
+		p.store.host.Emit(e)
+	}
+}
+
+func (p *peer) traceContents(why string) {
+	if p.store.host.Traced() && p.region != nil {
+		p.store.host.Emit(event.Loaded{Peer: p.event(), Index: p.applied, Why: why, Contents: slices.Collect(p.engine.Contents())})
+	}
+}

@@ -1,0 +1,137 @@
+// Package store is one TiKV store: a Raft peer for each of its Regions, and a scheduler in front of them.
+//
+// A request goes from Store.Receive to the scheduler, which asks for a snapshot (read.go), runs
+// the command, and proposes its changes (propose.go). Raft's Ready is journalled and sent
+// (ready.go), and committed entries are applied (apply.go), which answers the scheduler.
+package store
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/faults/defect"
+	"github.com/txnsim/txnsim/memlock"
+	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/node/pd"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/deadlock"
+	"github.com/txnsim/txnsim/txn/mvcc"
+	"github.com/txnsim/txnsim/txn/scheduler"
+	"github.com/txnsim/txnsim/world"
+)
+
+var (
+	probeRecovered = sim.NewProbe("store.recovered", "a store that crashed has rebuilt itself from its disk")
+	probeCollected = sim.NewProbe("gc.collected", "a store drops old versions")
+)
+
+// reportTicks is how often a store sends the placement driver a heartbeat.
+const reportTicks = 10
+
+// A Store is one life of a store.
+type Store struct {
+	host      *world.Host
+	id        txn.StoreID
+	config    *config.Config
+	scheduler *scheduler.Scheduler
+	detector  *deadlock.Detector
+	budget    memlock.Budget
+
+	peers []*peer // by Region ID
+	// tombstones keep a destroyed peer, and any older one of its Region, from being made again.
+	tombstones map[txn.RegionID]txn.PeerID
+	journal
+
+	born   time.Duration
+	ticks  int
+	ticker sim.Timer
+}
+
+// Start recovers a store from its disk.
+func Start(host *world.Host, id txn.StoreID, c *config.Config) *Store {
+	s := &Store{
+		host: host, id: id, config: c, born: host.Now(), tombstones: map[txn.RegionID]txn.PeerID{},
+		budget:   memlock.Budget{Defects: c.Defects, PeerLimit: c.MemlockPeerLimit, StoreLimit: c.MemlockStoreLimit},
+		detector: deadlock.New(host, id, &c.Config),
+	}
+	s.scheduler = scheduler.New(host, id, &c.Config, s, s.detector)
+	s.recover()
+	host.Set(&s.ticker, time.Duration(host.Random().Int64N(int64(c.RaftTick))), (*tickDue)(s))
+	if host.Restarted() {
+		host.Hit(probeRecovered, nil)
+	}
+	return s
+}
+
+// Receive implements world.Receiver.
+func (s *Store) Receive(from world.Sender, m world.Message) {
+	switch m := m.(type) {
+	case *RaftMessage:
+		s.onRaftMessage(m)
+	case *txn.Request:
+		s.scheduler.Receive(from, m)
+	case *deadlock.Request:
+		s.detector.Receive(from, m)
+	case *pd.Order:
+		if p := s.peer(m.Region); p != nil {
+			p.onOrder(m)
+		}
+	case pd.Doubt:
+		if p := s.peer(m.Region); p != nil && p.id == m.Peer {
+			s.host.Hit(probeStalePeer, p.region)
+			s.saveStructure(nil, s.destroy(p.regionID, p.id))
+		}
+	case txn.Collect:
+		s.Collect(m.SafePoint)
+		s.host.Reply(from, txn.Collect{Done: true})
+	}
+}
+
+func (s *Store) has(d defect.Defect) bool { return s.config.Defects.Has(d) }
+
+func (s *Store) search(id txn.RegionID) (int, bool) {
+	return slices.BinarySearchFunc(s.peers, id, func(p *peer, id txn.RegionID) int { return cmp.Compare(p.regionID, id) })
+}
+
+func (s *Store) peer(id txn.RegionID) *peer {
+	if i, found := s.search(id); found {
+		return s.peers[i]
+	}
+	return nil
+}
+
+type tickDue Store
+
+func (t *tickDue) Fire() {
+	s := (*Store)(t)
+	s.host.Set(&s.ticker, s.config.RaftTick, t)
+	s.ticks++
+	for _, p := range s.peers {
+		p.tick()
+	}
+	if s.ticks%reportTicks == 0 {
+		heartbeat := &pd.Heartbeat{Periodic: true}
+		for _, p := range s.peers {
+			if p.serving {
+				heartbeat.Reports = append(heartbeat.Reports, p.report())
+			}
+		}
+		s.host.Send(txn.PDAddr, heartbeat)
+	}
+	s.checkpointIfDue()
+}
+
+// Collect drops old versions from every replica. It bypasses Raft, and a crash may undo it.
+func (s *Store) Collect(safePoint txn.Timestamp) {
+	for _, p := range s.peers {
+		if p.region != nil && p.collected < safePoint {
+			p.collected = safePoint
+			if mvcc.Collect(p.engine, safePoint) {
+				p.traceContents("GC")
+				s.host.Hit(probeCollected, p.region)
+			}
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/txnsim/txnsim/memlock"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/engine"
+)
+
+// A View is a look inside one peer, for checkers and faults. Nothing simulated may use it.
+type View struct {
+	Store          txn.StoreID
+	Region         *txn.Region
+	Term           txn.Term
+	Leads, Serving bool
+	Applied        txn.Index
+	Engine         *engine.Engine
+	Table          *memlock.Table
+}
+
+// Views yields the peers that have data.
+func (s *Store) Views() iter.Seq[View] {
+	return func(yield func(View) bool) {
+		for _, p := range s.peers {
+			if p.region != nil && !yield(p.view()) {
+				return
+			}
+		}
+	}
+}
+
+// View returns the peer of a Region, if the store has one with data.
+func (s *Store) View(region txn.RegionID) (View, bool) {
+	if p := s.peer(region); p != nil && p.region != nil {
+		return p.view(), true
+	}
+	return View{}, false
+}
+
+func (p *peer) view() View {
+	return View{p.store.id, p.region, p.term, p.leads(), p.serving, p.applied, p.engine, p.table}
+}
+
+// Leftover names something that a store with nothing to do should not have, or returns "".
+func (s *Store) Leftover() string {
+	if what := s.scheduler.Leftover(); what != "" {
+		return what
+	}
+	for _, p := range s.peers {
+		switch {
+		case !p.leads():
+		case p.merging.ID != 0:
+			return fmt.Sprintf("an unfinished merge of %s", p.regionID)
+		case p.table.Status() != memlock.Normal:
+			return fmt.Sprintf("a frozen table (%s) for %s", p.table.Status(), p.regionID)
+		}
+	}
+	return ""
+}

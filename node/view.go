@@ -1,0 +1,134 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/txnsim/txnsim/node/store"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/txn/mvcc"
+)
+
+// running yields the stores that are up.
+func (c *Cluster) running() iter.Seq2[txn.StoreID, *store.Store] {
+	return func(yield func(txn.StoreID, *store.Store) bool) {
+		for i, s := range c.stores {
+			if id := txn.StoreID(i + 1); c.machine(id.Addr()).Host() != nil && !yield(id, s) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Cluster) views() iter.Seq[store.View] {
+	return func(yield func(store.View) bool) {
+		for _, s := range c.running() {
+			for v := range s.Views() {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Leader returns the peer that leads key's Region. Where a deposed one has not yet noticed, it returns the newer.
+func (c *Cluster) Leader(key txn.Key) (leader store.View, found bool) {
+	for v := range c.views() {
+		if !v.Leads || !v.Region.Contains(key) {
+			continue
+		}
+		if !found || v.Region.ID == leader.Region.ID && v.Term > leader.Term ||
+			v.Region.ID != leader.Region.ID && v.Region.Epoch.Version > leader.Region.Epoch.Version {
+			leader, found = v, true
+		}
+	}
+	return leader, found
+}
+
+// Region returns the newest account of key's Region on any store that is up, or nil.
+func (c *Cluster) Region(key txn.Key) (newest *txn.Region) {
+	for v := range c.views() {
+		if r := v.Region; r.Contains(key) && (newest == nil || r.Epoch.Version > newest.Epoch.Version || r.ID == newest.ID && r.Epoch.After(newest.Epoch)) {
+			newest = r
+		}
+	}
+	return newest
+}
+
+// Locks returns key's locks in the table and the lock CF of a store's peer, if that peer serves the key.
+func (c *Cluster) Locks(id txn.StoreID, region txn.RegionID, key txn.Key) (inMemory, durable *txn.Lock, serves bool) {
+	v, ok := c.stores[id-1].View(region)
+	if !ok || !v.Serving || !v.Region.Contains(key) {
+		return nil, nil, false
+	}
+	return v.Table.Get(key), v.Engine.Row(key).Lock, true
+}
+
+// Table returns the in-memory locks of a store's peer.
+func (c *Cluster) Table(id txn.StoreID, region txn.RegionID) (locks []txn.KeyLock) {
+	if v, ok := c.stores[id-1].View(region); ok {
+		for key, l := range v.Table.Locks(txn.Range{}) {
+			locks = append(locks, txn.KeyLock{Key: key, Lock: l})
+		}
+	}
+	return locks
+}
+
+// Unserved returns a key that no leader serves, if there is one.
+func (c *Cluster) Unserved() (txn.Key, bool) {
+	var served []txn.Range
+	for v := range c.views() {
+		if v.Serving {
+			served = append(served, v.Region.Range)
+		}
+	}
+	slices.SortFunc(served, func(a, b txn.Range) int { return cmp.Compare(a.Start, b.Start) })
+	var next txn.Key
+	for _, r := range served {
+		if r.Contains(next) {
+			if next = r.End; next == "" {
+				return "", false
+			}
+		}
+	}
+	return next, true
+}
+
+// Leftover says what keeps a cluster with nothing to do from being at rest, or returns "".
+func (c *Cluster) Leftover() string {
+	if key, found := c.Unserved(); found {
+		return fmt.Sprintf("no leader serves %q", key)
+	}
+	for id, s := range c.running() {
+		if what := s.Leftover(); what != "" {
+			return fmt.Sprintf("%s still has %s", id, what)
+		}
+	}
+	return ""
+}
+
+// Fingerprints hashes every replica's data. It first collects them all at one safe point, so call it only when the run is over.
+func (c *Cluster) Fingerprints() (prints []event.Fingerprint) {
+	var safePoint txn.Timestamp
+	for v := range c.views() {
+		safePoint = max(safePoint, v.Engine.SafePoint)
+	}
+	for v := range c.views() {
+		if safePoint != 0 {
+			mvcc.Collect(v.Engine, safePoint)
+		}
+		var sum sim.Digest
+		for m := range v.Engine.Contents() {
+			if sum = sum.WithText(string(m.Key)).WithText(m.Write.Value).With(uint64(m.Write.TS ^ m.Write.Start<<1)).With(uint64(m.Write.Type)); m.Lock != nil {
+				sum = sum.WithText(m.Lock.Value).With(uint64(m.Lock.Start ^ m.Lock.MinCommit<<1)).With(uint64(m.Lock.TTL))
+			}
+		}
+		prints = append(prints, event.Fingerprint{Store: v.Store, Region: v.Region.ID, Applied: v.Applied, Sum: sum})
+	}
+	return prints
+}
