@@ -1,6 +1,9 @@
 package depend
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // searchEffort is how many arcs may be spent on shortening cycles, at each attempt to find some.
 // The verdict never depends on it, and every knot yields a cycle whatever is left.
@@ -19,43 +22,46 @@ func (a *analysis) explainCycles(whole components) {
 	for _, indirect := range []bool{false, true} {
 		for order := range a.model.Order + 1 {
 			var edges []edge
-			untried := false
 			for _, e := range a.edges {
 				if knotted[e.from] && knotted[e.to] && e.order <= order && (indirect || !e.indirect) {
 					edges = append(edges, e)
-					untried = untried || e.order == order && e.indirect == indirect
 				}
 			}
-			if untried || indirect && slices.ContainsFunc(edges, func(e edge) bool { return e.indirect }) {
-				for level := range a.model.Level + 1 {
-					a.explainKnots(edges, level, shown)
+			if indirect && !slices.ContainsFunc(edges, func(e edge) bool { return e.indirect }) {
+				continue
+			}
+			for level := overwrites; level <= a.model.Level; level++ {
+				for cycle := range a.shortCycles(edges, level, shown) {
+					a.reportCycle(classify(cycle), "", cycle)
 				}
 			}
 		}
 	}
 }
 
-func (a *analysis) explainKnots(edges []edge, level Level, shown []bool) {
-	c := a.layOut(edges, level).components()
-	if !c.cyclic() {
-		return
-	}
-	s := &search{components: c, txns: id(len(a.Ops)), effort: searchEffort, marks: make([]mark, c.vertices())}
-	for _, knot := range c.knots {
-		if slices.ContainsFunc(knot, func(v id) bool { return shown[c.node(v)] }) {
-			continue
-		}
-		var cycle []edge
-		for _, hop := range s.shortCycle(knot) {
-			if hop.edge != none {
-				cycle = append(cycle, edges[hop.edge])
+// shortCycles yields a cycle from each knot that has no transaction shown, and marks those it shows.
+func (a *analysis) shortCycles(edges []edge, level Level, shown []bool) iter.Seq[[]edge] {
+	return func(yield func([]edge) bool) {
+		c := a.layOut(edges, level).components()
+		s := &search{components: c, txns: id(len(a.Ops)), effort: searchEffort, marks: make([]mark, c.vertices())}
+		for _, knot := range c.knots {
+			if slices.ContainsFunc(knot, func(v id) bool { return shown[c.node(v)] }) {
+				continue
+			}
+			var cycle []edge
+			for _, hop := range s.shortCycle(knot) {
+				if hop.edge != none {
+					cycle = append(cycle, edges[hop.edge])
+				}
+			}
+			cycle = a.tidy(cycle)
+			for _, e := range cycle {
+				shown[e.from] = true
+			}
+			if !yield(cycle) {
+				return
 			}
 		}
-		cycle = a.tidy(cycle)
-		for _, e := range cycle {
-			shown[e.from] = true
-		}
-		a.reportCycle(cycle)
 	}
 }
 

@@ -101,7 +101,7 @@ type workload interface {
 	observe()
 	// orderVersions adds the ww and rw edges.
 	orderVersions()
-	// settle marks a pass as incomplete if an order of versions that is still open could spoil it.
+	// settle deals with the orders of versions that are still open in a graph without cycles.
 	settle(schedule components)
 }
 

@@ -22,12 +22,13 @@ func (k edgeKind) String() string { return [...]string{"ww", "wr", "rw", "proces
 type basis uint8
 
 const (
-	byList    basis = iota // a read shows both elements
-	byAbsence              // the longest read lacks the later element
-	byInitial              // the earlier version is the initial one
-	byUpdate               // the later version's writer read the earlier
-	byRival                // the earlier version is an update of one that precedes the later
-	byWitness              // see witness
+	byList        basis = iota // a read shows both elements
+	byAbsence                  // the longest read lacks the later element
+	byInitial                  // the earlier version is the initial one
+	byUpdate                   // the later version's writer read the earlier
+	byRival                    // the earlier version is an update of one that precedes the later
+	byWitness                  // see witness
+	bySupposition              // it is not known, but being tried
 )
 
 // An edge says that one node comes before another. A node is a transaction or, past the last of
@@ -36,14 +37,19 @@ type edge struct {
 	from, to id
 	// older and newer are the versions that force a ww or rw edge. A wr edge has the older alone.
 	older, newer id
-	witness      id
-	kind         edgeKind
-	basis        basis
+	// witness backs the basis: a reader for byList and byAbsence, the version that was updated
+	// for byRival, and an index of graph.witnesses for byWitness.
+	witness id
+	kind    edgeKind
+	basis   basis
 	// order is the weakest that the edge needs.
 	order Order
-	// indirect is set if the order of versions rests on a third transaction's read.
+	// indirect is set if the order of versions rests on a read that may itself be the stale one.
 	indirect bool
 }
+
+// presumed reports whether the edge's order of versions follows from Snapshot's rules, not from a list.
+func (e *edge) presumed() bool { return e.basis > byAbsence }
 
 type graph struct {
 	nodes     id
@@ -56,7 +62,7 @@ func (g *graph) waypoint() id {
 	return g.nodes - 1
 }
 
-// link adds e between two nodes, unless they are the same or one is the initial version's writer.
+// link adds e between two nodes, unless they are the same or the first is none.
 func (g *graph) link(from, to id, kind edgeKind, e edge) {
 	if from != to && from != none {
 		e.from, e.to, e.kind = from, to, kind
@@ -90,18 +96,21 @@ func (a *analysis) succeed(e edge) {
 // precede adds the edges for a version and one of many that come after it. The older must have no
 // update, or its hub would lead a reader back to itself.
 func (a *analysis) precede(e edge) {
-	older, to := &a.versions[e.older], a.versions[e.newer].writer
-	a.link(older.writer, to, ww, e)
-	if older.lastRead == none {
-		return
-	}
-	if older.hub == none {
-		older.hub = a.waypoint()
-		for reader := range a.readers(e.older) {
-			a.link(reader, older.hub, rw, edge{})
+	to := a.versions[e.newer].writer
+	a.link(a.versions[e.older].writer, to, ww, e)
+	a.link(a.hub(e.older), to, rw, e)
+}
+
+// hub returns the waypoint that all of a version's readers lead to, or none if it has no readers.
+func (a *analysis) hub(v id) id {
+	ver := &a.versions[v]
+	if ver.hub == none && ver.lastRead != none {
+		ver.hub = a.waypoint()
+		for reader := range a.readers(v) {
+			a.link(reader, ver.hub, rw, edge{})
 		}
 	}
-	a.link(older.hub, to, rw, e)
+	return ver.hub
 }
 
 // linkOrder adds the edges of session and real-time order, as far as the model asks for them.

@@ -8,7 +8,7 @@ import (
 	"github.com/txnsim/txnsim/checker/report"
 )
 
-func (a *analysis) reportCycle(cycle []edge) {
+func (a *analysis) reportCycle(kind report.Kind, preamble string, cycle []edge) {
 	ops := make([]int, len(cycle))
 	edges := make([]report.Edge, len(cycle))
 	var path strings.Builder
@@ -20,18 +20,18 @@ func (a *analysis) reportCycle(cycle []edge) {
 		}
 		fmt.Fprintf(&path, "%s -%v-> ", edges[i].From, e.kind)
 	}
-	a.found.Add(classify(cycle), ops, fmt.Sprintf("%s would have to come before itself: %s%[1]s.", edges[0].From, &path), edges...)
+	a.found.Add(kind, ops, preamble+fmt.Sprintf("%s would have to come before itself: %s%[1]s.", edges[0].From, &path), edges...)
 }
 
 // classify gives a cycle Adya's name for it.
 func classify(cycle []edge) report.Kind {
 	var count [realtime + 1]int
-	var adjacent, indirect bool
+	var adjacent, presumed bool
 	var order Order
 	for i, e := range cycle {
 		count[e.kind]++
 		adjacent = adjacent || e.kind == rw && cycle[(i+1)%len(cycle)].kind == rw
-		indirect = indirect || e.indirect
+		presumed = presumed || e.presumed()
 		order = max(order, e.order)
 	}
 	kind := report.G0
@@ -42,7 +42,7 @@ func classify(cycle []edge) report.Kind {
 		kind = report.GNonadjacent
 	case count[rw] == 1:
 		kind = report.GSingle
-	case indirect:
+	case presumed:
 		// The writes may be in good order, and a read stale instead.
 		return report.CyclicVersions
 	case count[wr] > 0:
@@ -67,7 +67,7 @@ func (a *analysis) because(e edge) string {
 		return fmt.Sprintf("%s %s %v to key %v before %s %[2]s %[6]v%s.", from, a.wrote(), older.value, key, to, newer, a.evidence(e))
 	}
 	evidence := ""
-	if e.basis == byWitness {
+	if e.basis == byWitness || e.basis == bySupposition {
 		evidence = a.evidence(e)
 	}
 	return fmt.Sprintf("%s read key %v %s, and so missed the %v that %s %s later%s.", from, key, a.state(e.older), newer, to, a.wrote(), evidence)
@@ -85,6 +85,8 @@ func (a *analysis) evidence(e edge) string {
 		return fmt.Sprintf(", since %s read %v first", a.name(newer.writer), older.value)
 	case byRival:
 		return fmt.Sprintf(", or else an update was lost: %s read the key %s", a.name(older.writer), a.state(e.witness))
+	case bySupposition:
+		return ", if that order is chosen"
 	case byInitial:
 		return fmt.Sprintf(", or else an update was lost: %v comes from the initial nil by updates alone", older.value)
 	}

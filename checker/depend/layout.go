@@ -32,7 +32,7 @@ func (a *analysis) layOut(edges []edge, level Level) *layout {
 		}
 		for i := range edges {
 			switch e := &edges[i]; {
-			case !level.counts(e.kind):
+			case !level.counts(e):
 			case e.kind == rw:
 				visit(l.start(e.from), l.commit(e.to), id(i))
 			default:
@@ -55,8 +55,8 @@ func (a *analysis) layOut(edges []edge, level Level) *layout {
 	return l
 }
 
-func (level Level) counts(kind edgeKind) bool {
-	return (kind != rw || level >= Snapshot) && (kind != wr || level >= ReadCommitted)
+func (level Level) counts(e *edge) bool {
+	return level >= Snapshot || e.kind != rw && !e.presumed() && (e.kind != wr || level >= ReadCommitted)
 }
 
 func (l *layout) start(node id) id  { return node + min(node, l.split) }
@@ -75,10 +75,8 @@ type components struct {
 
 func (c components) cyclic() bool { return len(c.knots) > 0 }
 
-// byCommit orders transactions as some schedule of an acyclic layout commits them.
-func (c components) byCommit(i, j int) int {
-	return cmp.Compare(c.of[c.commit(id(j))], c.of[c.commit(id(i))])
-}
+// before orders two vertices of an acyclic layout as one possible schedule does.
+func (c components) before(v, w id) bool { return c.of[v] > c.of[w] }
 
 // components is Tarjan's algorithm with a stack of its own, since a path can be millions long.
 func (l *layout) components() components {

@@ -1,7 +1,6 @@
 package depend
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,8 +15,8 @@ type lists struct {
 	longest []longestRead
 	// position is each version's place in its key's longest read, counted from 1, or else 0.
 	position []id
-	// unread holds, for each key that has several, the writers whose order no read shows.
-	unread [][]id
+	// unread holds, for each key that has several, the final versions whose order no read shows.
+	unread [][]span
 }
 
 type longestRead struct {
@@ -139,13 +138,13 @@ func (l *lists) orderUnread(k, last id) {
 		l.succeed(edge{older: last, newer: update, basis: byUpdate})
 		e = edge{older: update, basis: byRival, witness: last}
 	}
-	var unread []id
+	var unread []span
 	for v := l.keys[k].newest; v != none; v = l.versions[v].sibling {
 		ver := &l.versions[v]
 		if ver.final == v && l.position[v] == 0 && l.committed[ver.writer] && ver.writer != l.versions[e.older].writer {
 			e.newer = v
 			l.precede(e)
-			unread = append(unread, ver.writer)
+			unread = append(unread, span{v, v})
 		}
 	}
 	if len(unread) > 1 {
@@ -158,46 +157,50 @@ const maxRepairs = 8
 
 // settle has work to do under Snapshot alone. A serial order of the transactions orders their unread
 // appends too, but a schedule of starts and commits must also keep those writers from overlapping.
-// It guesses their order from real time, and swaps neighbours that the guess puts in a cycle.
 func (l *lists) settle(components) {
-	if l.model.Level != Snapshot || len(l.unread) == 0 {
-		return
+	if l.model.Level == Snapshot && len(l.unread) > 0 && !l.guessFits() && !l.suppose(l.unread) {
+		l.found.Incomplete("no read shows the order of the last appends to some keys; end the test by reading every key")
 	}
-	for _, writers := range l.unread {
-		slices.SortFunc(writers, func(a, b id) int { return cmp.Or(cmp.Compare(l.midpoint(a), l.midpoint(b)), int(a-b)) })
+}
+
+// guessFits orders the writers of unread appends by real time, and swaps neighbours that this puts
+// in a cycle. Unlike suppose it proves nothing by failing, but it handles any number of keys at once.
+func (l *lists) guessFits() bool {
+	guess := make([][]id, len(l.unread))
+	for k, spans := range l.unread {
+		for _, sp := range spans {
+			guess[k] = append(guess[k], l.versions[sp.head].writer)
+		}
+		slices.SortFunc(guess[k], l.byLikelihood)
 	}
-	known := len(l.edges)
+	swapped := map[[2]id]bool{}
 	for range maxRepairs {
-		l.edges = l.edges[:known]
-		for _, writers := range l.unread {
+		guessed := graph{edges: l.edges}
+		for _, writers := range guess {
 			for i := 1; i < len(writers); i++ {
-				l.link(writers[i-1], writers[i], ww, edge{})
+				guessed.link(writers[i-1], writers[i], ww, edge{})
 			}
 		}
-		trial := l.layOut(l.edges, Snapshot).components()
+		trial := l.layOut(guessed.edges, Snapshot).components()
 		if !trial.cyclic() {
-			return
+			return true
 		}
-		l.repair(trial)
+		l.repair(guess, trial, swapped)
 	}
-	l.found.Incomplete("no read shows the order of the last appends to some keys; end the test by reading every key")
+	return false
 }
 
-func (l *lists) midpoint(txn id) int64 {
-	op := &l.Ops[txn]
-	return op.Call + max(0, op.Return-op.Call)/2
-}
-
-// repair swaps one pair of neighbours in each knot: the pair whose order real time says least about.
-func (l *lists) repair(trial components) {
+// repair swaps one pair of neighbours in each knot: the pair whose order real time says least about,
+// among those that it has not swapped before.
+func (l *lists) repair(guess [][]id, trial components, swapped map[[2]id]bool) {
 	gap := func(pair []id) int64 { return l.Ops[pair[1]].Call - l.Ops[pair[0]].Return }
 	var swaps [][]id
 	chosen := map[id]int{}
-	for _, writers := range l.unread {
+	for _, writers := range guess {
 		for i := 1; i < len(writers); i++ {
 			pair := writers[i-1 : i+1]
 			knot := trial.of[trial.commit(pair[0])]
-			if knot != trial.of[trial.start(pair[1])] {
+			if knot != trial.of[trial.start(pair[1])] || swapped[[2]id(pair)] {
 				continue
 			}
 			if n, ok := chosen[knot]; !ok {
@@ -209,5 +212,6 @@ func (l *lists) repair(trial components) {
 	}
 	for _, pair := range swaps {
 		slices.Reverse(pair)
+		swapped[[2]id(pair)] = true
 	}
 }

@@ -100,8 +100,10 @@ func (r *registers) orderVersions() {
 			}
 		}
 	}
+	lastReader := slices.Repeat([]id{none}, len(r.Ops))
 	for _, rd := range r.reads {
-		if writer := r.versions[rd.version].writer; writer != none {
+		if writer := r.versions[rd.version].writer; writer != none && lastReader[writer] != rd.txn {
+			lastReader[writer] = rd.txn
 			r.inheritFrom(writer, rd.txn)
 		}
 	}
@@ -230,22 +232,27 @@ func (r *registers) inheritInRealTime() {
 
 // settle looks for two runs that are neighbours in the schedule, but were never put in order.
 func (r *registers) settle(schedule components) {
+	var open [][]span
 	for _, k := range r.keys {
-		var heads []id
+		var spans []span
 		for v := k.newest; v != none; v = r.versions[v].sibling {
 			if ver := &r.versions[v]; ver.final == v && r.committed[ver.writer] && r.runs[v].head == v {
-				heads = append(heads, v)
+				spans = append(spans, span{v, r.runs[v].tail})
 			}
 		}
-		slices.SortFunc(heads, func(v, w id) int {
-			return schedule.byCommit(int(r.versions[v].writer), int(r.versions[w].writer))
-		})
-		for i := 1; i < len(heads); i++ {
-			if older := r.runs[heads[i-1]].tail; !r.ordered[[2]id{older, heads[i]}] {
-				r.found.Incomplete(fmt.Sprintf("the history leaves the order of some writes open, such as %v and %v in key %v",
-					r.versions[older].value, r.versions[heads[i]].value, k.name))
-				return
+		r.sortSpans(spans, schedule)
+		for i := 1; i < len(spans); i++ {
+			if older, newer := spans[i-1].tail, spans[i].head; !r.ordered[[2]id{older, newer}] {
+				open = append(open, spans)
+				break
 			}
 		}
+	}
+	if len(open) == 0 {
+		return
+	}
+	key := r.keys[r.versions[open[0][0].head].key].name
+	if r.suppose(open); !r.found.Failed() {
+		r.found.Incomplete(fmt.Sprintf("the history leaves the order of some writes open, such as those to key %v", key))
 	}
 }

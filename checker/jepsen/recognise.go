@@ -48,8 +48,8 @@ func (s *stepReader) guess(f string, value datum, kind string) bool {
 		s.workload = history.Bank
 		return true
 	case "cas":
-		s.workload, s.keyed = history.Register, pair != nil && tuple(pair[1], 2) != nil && tuple(pair[0], 2) == nil && pair[0] != nil
-		return true
+		s.workload, s.keyed = history.Register, pair != nil && tuple(pair[1], 2) != nil && !s.unkeyedRead
+		return !s.keyed
 	case "write":
 		s.workload, s.keyed = history.Register, pair != nil && !s.unkeyedRead
 		return pair == nil || s.unkeyedRead

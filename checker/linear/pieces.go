@@ -89,9 +89,20 @@ func byKey(h history.History) [][]*op {
 }
 
 // resolveWrites settles the unknown outcomes that a register's values decide, since each that stays
-// open doubles the search and prevents every later cut. A write that nothing could have seen may as
-// well not have happened. The only write of a value that was seen happened before the first sight of it.
+// open doubles the search and prevents every later cut. Settling a compare-and-set may settle the
+// write before it, so there are several rounds.
 func resolveWrites(ops []*op, initial string) []*op {
+	const maxRounds = 16
+	progress := true
+	for round := 0; progress && round < maxRounds; round++ {
+		ops, progress = resolveOnce(ops, initial)
+	}
+	return ops
+}
+
+// resolveOnce drops each write that nothing could have seen, which may as well not have happened.
+// The only write of a value that was seen did happen, before the first sight of it.
+func resolveOnce(ops []*op, initial string) (_ []*op, progress bool) {
 	type usage struct {
 		writes int
 		// firstSight is the earliest deadline of an OK operation that found the value, and lastChance
@@ -115,13 +126,19 @@ func resolveWrites(ops []*op, initial string) []*op {
 			u.firstSight, u.lastChance = min(u.firstSight, o.deadline), max(u.lastChance, o.deadline)
 		}
 	}
-	ops = slices.DeleteFunc(ops, func(o *op) bool { return o.optional && uses[o.value].lastChance < o.call })
-	for _, o := range ops {
-		if u := uses[o.value]; o.optional && u.writes == 1 && o.call <= u.firstSight && u.firstSight != never {
+	ops = slices.DeleteFunc(ops, func(o *op) bool {
+		if !o.optional {
+			return false
+		}
+		u := uses[o.value]
+		unseen := u.lastChance < o.call
+		if u.writes == 1 && o.call <= u.firstSight && u.firstSight != never {
 			o.optional, o.deadline = false, u.firstSight
 		}
-	}
-	return ops
+		progress = progress || o.verb == history.Swaps && (unseen || !o.optional)
+		return unseen
+	})
+	return ops, progress
 }
 
 // dropUnseenText drops the writes and appends of unknown outcome whose text is in no read.

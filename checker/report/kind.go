@@ -50,7 +50,7 @@ func Kinds() []KindInfo {
 		{DuplicateElements, "A list holds an element twice"},
 		{IncompatibleOrder, "Neither of two reads of a list is a prefix of the other"},
 		{TornAppend, "A list holds a transaction's appends out of order, or a later one without an earlier"},
-		{CyclicVersions, "What was read puts a register's values in contradictory orders"},
+		{CyclicVersions, "No order of the writes to some keys fits all that was read"},
 	}
 	for _, c := range []KindInfo{
 		{G0, "A cycle of overwrites"},
