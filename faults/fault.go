@@ -177,3 +177,11 @@ func (f Jump) String() string { return fmt.Sprintf("jump %s %s", Word(f.Who), f.
 
 // Inject implements Fault.
 func (f Jump) Inject(in *Injector) { in.each(f.Who, func(m *world.Machine) { m.Clock.Jump(f.By) }) }
+
+// Custom is a fault that only the system under test understands, such as a change of leader.
+type Custom struct{ Step fmt.Stringer }
+
+func (f Custom) String() string { return f.Step.String() }
+
+// Inject implements Fault.
+func (f Custom) Inject(in *Injector) { in.Perform(f.Step) }

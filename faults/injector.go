@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/txnsim/txnsim/sim"
@@ -11,6 +12,8 @@ import (
 type Injector struct {
 	// Resolve turns a name that is no machine's, such as a role, into one that is. It may be nil.
 	Resolve func(who string) string
+	// Perform carries out the step of a Custom fault. It may be nil if there are none.
+	Perform func(step fmt.Stringer)
 
 	world     *world.World
 	process   *sim.Process
@@ -19,6 +22,8 @@ type Injector struct {
 	unmatched []Rule
 	triggers  []*trigger
 	here      string
+	mixes     int
+	era       int // counts the calls to Calm, each of which ends the mixes before it
 }
 
 type trigger struct {
@@ -45,8 +50,16 @@ func (in *Injector) Inject(f Fault) {
 }
 
 // When calls fire at the next such moment, once. During the call, Here is that moment's machine.
-func (in *Injector) When(m Moment, fire func()) {
-	in.triggers = append(in.triggers, &trigger{newMatcher(m), fire})
+func (in *Injector) When(m Moment, fire func()) { in.when(m, fire) }
+
+func (in *Injector) when(m Moment, fire func()) *trigger {
+	t := &trigger{newMatcher(m), fire}
+	in.triggers = append(in.triggers, t)
+	return t
+}
+
+func (in *Injector) disarm(triggers ...*trigger) {
+	in.triggers = slices.DeleteFunc(in.triggers, func(t *trigger) bool { return slices.Contains(triggers, t) })
 }
 
 // Name returns the name of the machine that who stands for now.
@@ -72,9 +85,10 @@ func (in *Injector) ReleaseAll() { in.release(func(*activeRule) bool { return tr
 // Unmatched returns the rules that were released without having caught anything.
 func (in *Injector) Unmatched() []Rule { return in.unmatched }
 
-// Calm ends every fault: rules, triggers, cuts, pauses, slow disks and wrong clocks. It restarts the servers that are down.
+// Calm ends every fault: mixes, rules, triggers, cuts, pauses, slow disks and wrong clocks. It restarts the servers that are down.
 func (in *Injector) Calm() {
 	in.triggers = nil
+	in.era++
 	in.ReleaseAll()
 	in.world.Heal()
 	for _, m := range in.world.Machines() {
@@ -98,7 +112,7 @@ func (in *Injector) Reached(site sim.Site) {
 	if due == nil {
 		return
 	}
-	in.triggers = slices.DeleteFunc(in.triggers, func(t *trigger) bool { return slices.Contains(due, t) })
+	in.disarm(due...)
 	outer := in.here
 	for _, t := range due {
 		in.here = place(site)

@@ -9,6 +9,7 @@
 package sim
 
 import (
+	"context"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
@@ -81,21 +82,28 @@ func (s *Sim) Events() uint64 { return s.events }
 // Digest returns a hash of the run so far.
 func (s *Sim) Digest() Digest { return s.digest }
 
+// Idle reports whether no work is under way, so that only a timer can move the run on.
+func (s *Sim) Idle() bool { return len(s.work) == 0 && s.soonHead == len(s.soon) }
+
 // Stop makes Run return when the current event ends.
 func (s *Sim) Stop() { s.stopped = true }
 
-// Run runs events until Stop is called or none is left, and then ends every task.
+// Run runs events until Stop is called, none is left or ctx is done, and then ends every task.
 // A panic in simulated code comes back as a *Panic.
-func (s *Sim) Run() (err error) {
+func (s *Sim) Run(ctx context.Context) (err error) {
 	defer s.endTasks()
 	defer func() {
 		if value := recover(); value != nil {
 			err = asPanic(value)
 		}
 	}()
-	for !s.stopped && s.step() {
+	const stepsPerLook = 1 << 14
+	for steps := 1; err == nil && !s.stopped && s.step(); steps++ {
+		if steps%stepsPerLook == 0 {
+			err = ctx.Err()
+		}
 	}
-	return nil
+	return err
 }
 
 func (s *Sim) step() bool {

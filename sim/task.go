@@ -122,7 +122,7 @@ func (t *Task) Sleep(d time.Duration) {
 	}
 }
 
-// ParkUntilIdle is ParkFor, and also ends once no work is under way, so that only a timer can move the run on.
+// ParkUntilIdle is ParkFor, and also ends once the run is Idle.
 func (t *Task) ParkUntilIdle(limit time.Duration) {
 	s := t.sim
 	s.idlers = append(s.idlers, t)

@@ -26,9 +26,10 @@ var (
 // standing is a peer's place in its group. Raft draws its election timeout from crypto/rand,
 // so only leaders are ticked, and the others time their own silence.
 type standing struct {
-	role raft.StateType
-	term txn.Term
-	lead txn.PeerID
+	role      raft.StateType
+	term      txn.Term
+	lead      txn.PeerID
+	invitedTo txn.Term // the term that a TimeoutNow asked it to stand for
 
 	// heard is when the vote that this peer has promised its leader is free again. Leases rest on it.
 	heard        time.Duration
@@ -69,7 +70,11 @@ func (p *peer) promised() bool {
 func (p *peer) mayJoinElection(m *raftpb.Message) bool {
 	switch forced := len(m.GetContext()) > 0; m.GetType() {
 	case raftpb.MsgTimeoutNow:
-		return p.mayCampaign()
+		if txn.Term(m.GetTerm()) < p.term || !p.mayCampaign() {
+			return false
+		}
+		p.invitedTo = txn.Term(m.GetTerm()) + 1
+		p.startWaiting()
 	case raftpb.MsgVote, raftpb.MsgPreVote:
 		if !forced && p.promised() {
 			return false
@@ -147,7 +152,7 @@ func (p *peer) takeOffice() {
 		}
 	})
 	p.track(nil) // Raft's own empty entry
-	p.store.host.Emit(event.Elected{Peer: p.event(), First: p.term == firstTerm})
+	p.store.host.Emit(event.Elected{Peer: p.event(), First: p.term == firstTerm, Invited: p.term == p.invitedTo})
 	p.reopenTable()
 	p.syncMaxTS()
 	p.steerDetector(true)

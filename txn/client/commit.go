@@ -54,11 +54,10 @@ func (x *Txn) Commit(t *sim.Task) error {
 
 // lockedKeys leaves out the keys that were only checked.
 func (m *committer) lockedKeys() []txn.Key {
-	checked := func(key txn.Key) bool { return m.mutation(key).Op == txn.OpCheckNotExists }
 	if !m.Optimistic {
 		return m.keys
 	}
-	return slices.DeleteFunc(slices.Clone(m.keys), checked)
+	return slices.DeleteFunc(slices.Clone(m.keys), m.OnlyChecks)
 }
 
 // prewriteFailed makes sure of a failure. Where prewriting is what commits, a request that is
@@ -70,7 +69,7 @@ func (m *committer) prewriteFailed(t *sim.Task, cause error) error {
 	if m.refused == nil {
 		m.refused = m.keys
 	}
-	keys := slices.DeleteFunc(slices.Clone(m.refused), func(key txn.Key) bool { return m.mutation(key).Op == txn.OpCheckNotExists })
+	keys := slices.DeleteFunc(slices.Clone(m.refused), m.OnlyChecks)
 	if len(keys) == 0 {
 		keys = m.lockedKeys()
 	}

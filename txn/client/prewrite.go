@@ -61,6 +61,11 @@ func (x *Txn) mutation(key txn.Key) txn.Mutation {
 	return m
 }
 
+// OnlyChecks reports whether the transaction has inserted key and deleted it again, so that its commit leaves the key alone.
+func (x *Txn) OnlyChecks(key txn.Key) bool {
+	return x.buffer[key] != nil && x.mutation(key).Op == txn.OpCheckNotExists
+}
+
 // plan chooses the primary, the protocol and the TTL.
 func (m *committer) plan(t *sim.Task) error {
 	config := m.client.config

@@ -21,6 +21,8 @@ type Elected struct {
 	Peer
 	// First is set when it is the first election that the Region has held.
 	First bool
+	// Invited is set when it campaigned because its leader sent TimeoutNow.
+	Invited bool
 }
 
 func (e Elected) String() string {

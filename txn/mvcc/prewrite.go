@@ -150,8 +150,8 @@ func (p *prewrite) checkRecords(s state, m *txn.Mutation) *txn.Error {
 		err = p.checkSinceStart(s, "LazyUniquenessCheck")
 	case m.Action == txn.DoPessimisticCheck:
 		return nil
-	case (p.Async || p.OnePC) && s.outcome(p.Start).status == txn.StatusRolledBack && !p.has(defect.AsyncCommitOKAfterRollback):
-		// Stricter than TiKV: a resolver that wrote this rollback has told others that the transaction failed.
+	case (p.Async || p.OnePC || s.key == p.Primary) && s.outcome(p.Start).status == txn.StatusRolledBack && !p.has(defect.AsyncCommitOKAfterRollback):
+		// Stricter than TiKV: this key decides the transaction, and a resolver may have told others that it failed.
 		return s.fail(txn.WriteConflict, "SelfRolledBack", p.Start)
 	case p.Retry && !p.has(defect.RetriedPrewriteCommitsTwice):
 		err = p.checkSinceForUpdate(s)

@@ -1,0 +1,178 @@
+// Package invariant watches a cluster's events, and reports the first moment at which a rule is broken.
+// It sees what no client can, and so catches harm that a history would show late or never.
+package invariant
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/world"
+)
+
+// A Kind names an invariant by its breach.
+type Kind string
+
+// The kinds. Kinds says what each means.
+const (
+	TwoLeaders        Kind = "two-leaders"
+	ReplicasDiffer    Kind = "replicas-differ"
+	RegionsOverlap    Kind = "regions-do-not-tile"
+	TwoOutcomes       Kind = "two-outcomes"
+	DecisionErased    Kind = "decision-erased"
+	UnpreparedCommit  Kind = "commit-without-prewrite"
+	LockOverwritten   Kind = "lock-overwritten"
+	LockLost          Kind = "lock-lost"
+	LockResurrected   Kind = "lock-resurrected"
+	StaleMemlock      Kind = "stale-memlock"
+	WakeUpLost        Kind = "wake-up-lost"
+	DetectorMissing   Kind = "detector-missing"
+	HeartbeatMissed   Kind = "heartbeat-missed"
+	LockSurvivedSweep Kind = "lock-survived-gc"
+)
+
+// A KindInfo is a kind and its meaning in one line.
+type KindInfo struct {
+	Kind    Kind
+	Summary string
+}
+
+// Kinds lists every kind.
+func Kinds() []KindInfo {
+	return []KindInfo{
+		{TwoLeaders, "two peers of a Region won the same term"},
+		{ReplicasDiffer, "two replicas at one applied index differ in more than what GC may drop"},
+		{RegionsOverlap, "a split or a merge left a key in no Region, or in two"},
+		{TwoOutcomes, "a transaction both committed and rolled back, or committed at two timestamps"},
+		{DecisionErased, "a transaction that a status check had rolled back became undecided again"},
+		{UnpreparedCommit, "a commit record was written for a key that its transaction had not prewritten"},
+		{LockOverwritten, "a write replaced or deleted another transaction's lock in the lock CF"},
+		{LockLost, "an acknowledged pessimistic lock vanished with no crash or unplanned election"},
+		{LockResurrected, "a lock that had been removed came back with no new acquire or prewrite"},
+		{StaleMemlock, "an in-memory lock hides a newer copy of itself in the lock CF"},
+		{WakeUpLost, "a lock was released, and its store's first waiter was not woken"},
+		{DetectorMissing, "the store that leads the first Region stopped its deadlock detector"},
+		{HeartbeatMissed, "a running client's primary lock expired while its heartbeat was overdue"},
+		{LockSurvivedSweep, "GC's pass left a prewritten lock that was there before it, below the safe point"},
+	}
+}
+
+// A Violation is a broken invariant, with the key and the transactions that it is about, where it has them.
+type Violation struct {
+	Kind    Kind
+	Message string
+	At      sim.Time
+	Key     txn.Key
+	Txns    []txn.Timestamp
+}
+
+// A View looks inside the cluster.
+type View interface {
+	// Locks returns key's locks in the table and the lock CF of a store's peer, if that peer serves the key.
+	Locks(txn.StoreID, txn.RegionID, txn.Key) (inMemory, durable *txn.Lock, serves bool)
+	// Table returns a peer's in-memory locks.
+	Table(txn.StoreID, txn.RegionID) []txn.KeyLock
+}
+
+// Options are what a Checker needs besides events.
+type Options struct {
+	View View
+	Now  func() sim.Time
+	// Name returns what messages call the transaction that started at a timestamp.
+	Name              func(txn.Timestamp) string
+	HeartbeatInterval time.Duration
+}
+
+// A Checker follows one run. It stops at the first violation, since later ones are mostly its echoes.
+type Checker struct {
+	Options
+	violation *Violation
+	regions
+	outcomes
+	retention
+	liveness
+}
+
+// New returns a checker that has seen nothing.
+func New(options Options) *Checker {
+	return &Checker{
+		Options:   options,
+		outcomes:  outcomes{locks: map[txn.Key]durableLock{}, fates: map[txn.Timestamp]txn.Timestamp{}, decided: map[txn.Timestamp]txn.Key{}},
+		retention: retention{held: map[txn.Key]holding{}, inMemory: map[lockID]struct{}{}},
+		liveness:  liveness{waiters: map[queueID][]event.Waiting{}, unrenewed: map[string]unrenewed{}},
+	}
+}
+
+// Violation returns the first violation, or nil.
+func (c *Checker) Violation() *Violation { return c.violation }
+
+// Observe takes the run's next event.
+func (c *Checker) Observe(e sim.Event) {
+	if c.violation != nil {
+		return
+	}
+	switch e := e.(type) {
+	case *event.Applied:
+		if c.onApplied(e) && e.Batch != nil && !e.Refused {
+			c.onBatch(e.Batch)
+		}
+	case *event.Finished:
+		c.onFinished(e)
+	case event.LockGranted:
+		c.onGranted(e)
+	case event.Txn:
+		c.onTxn(e)
+	case event.Elected:
+		c.onElected(e)
+	case event.Serving:
+		c.onServing(e)
+	case event.SteppedDown:
+		c.onSteppedDown(e)
+	case event.Handoff:
+		c.onHandoff(e)
+	case event.Reshaped:
+		c.onReshaped(e)
+	case event.Waiting:
+		c.onWaiting(e)
+	case event.WaitEnded:
+		c.onWaitEnded(e)
+	case event.Released:
+		c.onReleased(e)
+	case event.Detector:
+		c.onDetector(e)
+	case event.GCRound:
+		c.onGCRound(e)
+	case world.Changed:
+		c.onChanged(e)
+	}
+}
+
+func (c *Checker) onFinished(e *event.Finished) {
+	if e.Failure != nil {
+		c.onWriteFailed(e)
+		return
+	}
+	switch command := e.Response.Request.Command.(type) {
+	case *txn.AcquirePessimisticLock:
+		c.checkShadowing(e)
+	case *txn.CheckTxnStatus:
+		c.onStatus(command, e.Response.Status)
+		c.checkHeartbeat(command, e.Response.Status)
+	}
+}
+
+// about is the key and the transactions of a violation.
+type about struct {
+	key  txn.Key
+	txns []txn.Timestamp
+}
+
+func on(key txn.Key, txns ...txn.Timestamp) about { return about{key, txns} }
+
+func (c *Checker) violate(kind Kind, subject about, format string, args ...any) {
+	if c.violation == nil {
+		c.violation = &Violation{kind, fmt.Sprintf(format, args...), c.Now(), subject.key, subject.txns}
+	}
+}

@@ -1,0 +1,119 @@
+package invariant
+
+import (
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// outcomes follows the lock CF and the fates of transactions, through the first applying of each entry.
+type outcomes struct {
+	locks map[txn.Key]durableLock
+	fates map[txn.Timestamp]txn.Timestamp // the commit timestamp, or zero for a rollback
+	// decided has the primaries of the transactions that a status check rolled back.
+	decided map[txn.Timestamp]txn.Key
+
+	safePoint  txn.Timestamp // below it, a missing record proves nothing
+	roundBegan sim.Time
+}
+
+type durableLock struct {
+	start      txn.Timestamp
+	prewritten bool
+	since      sim.Time
+}
+
+func (c *Checker) onBatch(b *txn.Batch) {
+	for i := range b.Modifies {
+		m := &b.Modifies[i]
+		switch w := &m.Write; {
+		case m.Kind == txn.PutLock:
+			c.onPutLock(b, m.Key, m.Lock)
+		case m.Kind == txn.DeleteLock:
+			c.onDeleteLock(b, m.Key, w.Start, i > 0 && commits(&b.Modifies[i-1]) && b.Modifies[i-1].Key == m.Key)
+		case commits(m):
+			c.onCommitRecord(b, m.Key, w)
+		case w.TS <= c.safePoint:
+		case m.Kind == txn.PutWrite, m.Kind == txn.FlagWrite:
+			c.settle(m.Key, w.TS, 0)
+		case m.Kind == txn.DeleteWrite && c.decided[w.TS] == m.Key:
+			c.violate(DecisionErased, on(m.Key, w.TS), "a status check rolled %s back, but %s's %s has erased the only record of that, on its primary %q",
+				c.Name(w.TS), b.By, b.Cause, m.Key)
+		}
+	}
+}
+
+func commits(m *txn.Modify) bool { return m.Kind == txn.PutWrite && m.Write.Type != txn.WriteRollback }
+
+func (c *Checker) onPutLock(b *txn.Batch, key txn.Key, l *txn.Lock) {
+	if b.Cause == txn.CmdFlushLocks {
+		c.checkStillHeld(key, l.Start, b.By+" has flushed it to the lock CF")
+	}
+	old := c.replaceLock(b, key, l.Start)
+	if !l.Pessimistic() {
+		c.release(key, l.Start)
+		if c.decided[l.Start] == key && l.Start > c.safePoint {
+			c.violate(DecisionErased, on(key, l.Start), "a status check rolled %s back, but it has since prewritten its primary %q", c.Name(l.Start), key)
+		}
+	}
+	if old.start == 0 || old.prewritten == l.Pessimistic() {
+		c.locks[key] = durableLock{l.Start, !l.Pessimistic(), c.Now()}
+	}
+}
+
+func (c *Checker) onDeleteLock(b *txn.Batch, key txn.Key, start txn.Timestamp, committed bool) {
+	if c.replaceLock(b, key, start).prewritten && !committed {
+		c.settle(key, start, 0)
+	}
+	delete(c.locks, key)
+	c.release(key, start)
+}
+
+// replaceLock returns the lock that a transaction's write is about to replace, which must be its own.
+func (c *Checker) replaceLock(b *txn.Batch, key txn.Key, start txn.Timestamp) durableLock {
+	old := c.locks[key]
+	if old.start != 0 && old.start != start {
+		c.violate(LockOverwritten, on(key, old.start, start), "a %s for %s has overwritten the lock that %s had on %q", b.Cause, c.Name(start), c.Name(old.start), key)
+	}
+	return old
+}
+
+func (c *Checker) onCommitRecord(b *txn.Batch, key txn.Key, w *txn.Write) {
+	c.settle(key, w.Start, w.TS)
+	if l := c.locks[key]; b.Cause != txn.CmdPrewrite && (l.start != w.Start || !l.prewritten) {
+		c.violate(UnpreparedCommit, on(key, w.Start), "%s's %s has committed %q for %s, which has no prewritten lock there", b.By, b.Cause, key, c.Name(w.Start))
+	}
+}
+
+func (c *Checker) settle(key txn.Key, start, commit txn.Timestamp) {
+	describe := func(commit txn.Timestamp) string {
+		if commit == 0 {
+			return "rolled back"
+		}
+		return "committed at " + commit.String()
+	}
+	switch earlier, known := c.fates[start]; {
+	case !known:
+		c.fates[start] = commit
+	case earlier != commit:
+		c.violate(TwoOutcomes, on(key, start), "%s was %s, and is now %s on %q", c.Name(start), describe(earlier), describe(commit), key)
+	}
+}
+
+func (c *Checker) onStatus(check *txn.CheckTxnStatus, status txn.Status) {
+	if (status == txn.StatusExpired || status == txn.StatusMissingRolledBack) && check.Start > c.safePoint {
+		c.decided[check.Start] = check.Primary
+	}
+}
+
+func (c *Checker) onGCRound(e event.GCRound) {
+	if !e.Resolved {
+		c.safePoint, c.roundBegan = max(c.safePoint, e.SafePoint), c.Now()
+		return
+	}
+	missed := func(l durableLock) bool { return l.prewritten && l.start <= e.SafePoint && l.since < c.roundBegan }
+	if keys := matching(c.locks, txn.Range{}, missed); keys != nil {
+		start := c.locks[keys[0]].start
+		c.violate(LockSurvivedSweep, on(keys[0], start), "GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved", e.SafePoint, c.Name(start), keys[0])
+	}
+}

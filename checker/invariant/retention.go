@@ -1,0 +1,145 @@
+package invariant
+
+import (
+	"slices"
+
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// retention holds that an acknowledged pessimistic lock stays visible on its key's leader until a
+// write removes it, or leadership changes other than by plan; and that a removed lock stays removed.
+type retention struct {
+	held     map[txn.Key]holding
+	inMemory map[lockID]struct{} // granted in some table, and not removed since
+}
+
+type lockID struct {
+	key   txn.Key
+	start txn.Timestamp
+}
+
+type holding struct {
+	start txn.Timestamp
+	store txn.StoreID
+	// flagged is set once a write to it has failed. Such an entry may be left behind.
+	flagged bool
+}
+
+// matching returns the keys in a range whose values are picked, in order.
+func matching[V any](values map[txn.Key]V, keys txn.Range, picked func(V) bool) []txn.Key {
+	var found []txn.Key
+	for key, value := range values { //nolint:gocritic // the keys are sorted below
+		if keys.Contains(key) && picked(value) {
+			found = append(found, key)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+func (r *retention) excuse(keys txn.Range, lost func(holding) bool) {
+	for _, key := range matching(r.held, keys, lost) {
+		delete(r.held, key)
+	}
+}
+
+func (r *retention) release(key txn.Key, start txn.Timestamp) {
+	delete(r.inMemory, lockID{key, start})
+	if r.held[key].start == start {
+		delete(r.held, key)
+	}
+}
+
+func (c *Checker) onGranted(e event.LockGranted) {
+	if e.Mode == txn.InMemory {
+		c.inMemory[lockID{e.Key, e.Start}] = struct{}{}
+	}
+	// A leader that has been deposed, or has not yet applied a split, promises nothing.
+	if g := c.groups[e.Region]; e.Stamp.Term < g.term || g.leader != e.Store || e.Stamp.Version < g.region.Epoch.Version {
+		return
+	}
+	if h, taken := c.held[e.Key]; taken && h.start != e.Start {
+		c.violate(LockLost, on(e.Key, h.start, e.Start), "%s has granted %q to %s while %s holds it, with no crash or unplanned election in between",
+			e.Store, e.Key, c.Name(e.Start), c.Name(h.start))
+	}
+	c.held[e.Key] = holding{start: e.Start, store: e.Store}
+}
+
+// visible reports whether a peer shows the lock, or is in no position to.
+func (c *Checker) visible(store txn.StoreID, region txn.RegionID, key txn.Key) bool {
+	inMemory, durable, serves := c.View.Locks(store, region, key)
+	start := c.held[key].start
+	return !serves || inMemory != nil && inMemory.Start == start || durable != nil && durable.Start == start
+}
+
+// carried checks each lock of a range that has changed hands.
+func (c *Checker) carried(keys txn.Range, to txn.StoreID, how string, arrived func(txn.Key) bool) {
+	for _, key := range matching(c.held, keys, func(holding) bool { return true }) {
+		switch h := c.held[key]; {
+		case arrived(key):
+			h.store = to
+			c.held[key] = h
+		case h.flagged:
+			delete(c.held, key)
+		default:
+			c.violate(LockLost, on(key, h.start), "%s was told by %s that it holds %q, but the lock is gone after %s", c.Name(h.start), h.store, key, how)
+		}
+	}
+}
+
+func (c *Checker) onServing(e event.Serving) {
+	g := c.group(e.Region)
+	if e.Term != g.term || e.Region.Epoch.Version != g.region.Epoch.Version {
+		return
+	}
+	how := "a planned transfer to " + e.Store.String()
+	if len(g.winners) == 1 {
+		how = "a split"
+	}
+	c.carried(e.Region.Range, e.Store, how, func(key txn.Key) bool { return c.visible(e.Store, e.Region.ID, key) })
+	for _, l := range c.View.Table(e.Store, e.Region.ID) {
+		c.checkStillHeld(l.Key, l.Start, e.Store.String()+" has it in its table as it starts to lead")
+	}
+}
+
+func (c *Checker) onMerged(source *txn.Region) {
+	c.carried(source.Range, 0, "a merge", func(key txn.Key) bool { return c.locks[key].start == c.held[key].start })
+}
+
+func (c *Checker) checkStillHeld(key txn.Key, start txn.Timestamp, what string) {
+	if _, held := c.inMemory[lockID{key, start}]; !held {
+		c.violate(LockResurrected, on(key, start), "the pessimistic lock of %s on %q was removed or prewritten, but %s", c.Name(start), key, what)
+	}
+}
+
+func (c *Checker) onWriteFailed(e *event.Finished) {
+	request := e.Response.Request
+	for i := range e.Modifies {
+		m := &e.Modifies[i]
+		h, held := c.held[m.Key]
+		if !held || !m.ChangesLock() || h.store != e.Store {
+			continue
+		}
+		if !c.visible(e.Store, request.Region, m.Key) {
+			c.violate(LockLost, on(m.Key, h.start), "%s was told that it holds %q, but %s has no such lock after %s's %s failed with %s",
+				c.Name(h.start), m.Key, e.Store, request.By, request.Command.Name(), e.Failure.Code)
+		}
+		h.flagged = true
+		c.held[m.Key] = h
+	}
+}
+
+func (c *Checker) checkShadowing(e *event.Finished) {
+	for i := range e.Modifies {
+		key := e.Modifies[i].Key
+		if _, durable := c.locks[key]; !durable {
+			continue
+		}
+		old, stored, _ := c.View.Locks(e.Store, e.Response.Request.Region, key)
+		if old != nil && stored != nil && old.Start == stored.Start && old.ForUpdate < stored.ForUpdate {
+			c.violate(StaleMemlock, on(key, old.Start), "%s has stored the lock of %s on %q with for-update %s, but its table still answers with %s",
+				e.Store, c.Name(old.Start), key, stored.ForUpdate, old.ForUpdate)
+		}
+	}
+}

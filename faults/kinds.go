@@ -1,0 +1,101 @@
+package faults
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/world"
+)
+
+// Kinds returns the random faults that suit any system.
+func Kinds() []Kind {
+	return []Kind{
+		{"crash", "a server or a service crashes, and restarts later", func(m *Mix, c sim.Choices) Episode {
+			return crash(c, slices.Concat(m.Servers, m.Servers, m.Services))
+		}},
+		{"crash-client", "a client crashes, and restarts later", func(m *Mix, c sim.Choices) Episode { return crash(c, m.Clients) }},
+		{"pause", "any process freezes for a while", func(m *Mix, c sim.Choices) Episode {
+			who := sim.Pick(c, slices.Concat(m.Servers, m.Services, m.Clients)...)
+			return Episode{Begin: Pause{who}, End: Resume{who}}
+		}},
+		{"isolate", "a server is cut off from the others, but not from clients", func(m *Mix, c sim.Choices) Episode {
+			return Episode{Begin: Isolate{sim.Pick(c, m.Servers...)}, End: Heal{}}
+		}},
+		{"partition", "two groups of machines lose touch, while the rest reach both", func(m *Mix, c sim.Choices) Episode {
+			return split(m, c, func(a, b []string) Fault { return Partition{[][]string{a, b}} })
+		}},
+		{"cut", "links fail in one direction", func(m *Mix, c sim.Choices) Episode {
+			return split(m, c, func(a, b []string) Fault { return Cut{a, b} })
+		}},
+		{"flaky", "the network loses, duplicates and delays messages at random", func(m *Mix, c sim.Choices) Episode {
+			return Episode{Begin: Flaky{sim.Pick(c, 2, 10, 30), m.Length(c)}, End: Heal{}}
+		}},
+		{"delay", "some messages arrive very late", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Message) }},
+		{"drop", "some messages are lost", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Drop, sim.Message) }},
+		{"duplicate", "a request arrives again, much later", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Copy, sim.Message) }},
+		{"stall", "work stalls at one stage inside a server", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Stage) }},
+		{"slow-disk", "a server's syncs take long", func(m *Mix, c sim.Choices) Episode {
+			who := sim.Pick(c, m.Servers...)
+			return Episode{Begin: SlowDisk{who, max(m.Length(c)/4, 1)}, End: SlowDisk{Who: who}}
+		}},
+		{"drift", "a server's clock runs fast or slow", func(m *Mix, c sim.Choices) Episode {
+			return Episode{Begin: Drift{sim.Pick(c, m.Servers...), sim.Pick(c, m.MaxDrift, -m.MaxDrift)}}
+		}},
+		{"jump", "a service's wall clock jumps forwards, or back for a while", jump},
+	}
+}
+
+func crash(c sim.Choices, machines []string) Episode {
+	if len(machines) == 0 {
+		return Episode{}
+	}
+	who := sim.Pick(c, machines...)
+	return Episode{Begin: Crash{who, world.AnyLoss}, End: Restart{who}}
+}
+
+// split draws two sides. Often some machines are on neither.
+func split(m *Mix, c sim.Choices, fault func(a, b []string) Fault) Episode {
+	machines := m.Servers
+	if sim.Chance(c, 30) {
+		machines = slices.Concat(m.Servers, m.Services, m.Clients)
+	}
+	if machines = sim.Shuffled(c, machines); len(machines) < 2 {
+		return Episode{}
+	}
+	end := sim.Between(c, 2, len(machines))
+	middle := sim.Between(c, 1, end-1)
+	return Episode{Begin: fault(machines[:middle], machines[middle:end]), End: Heal{}}
+}
+
+func rule(m *Mix, c sim.Choices, verb Verb, kind sim.PointKind) Episode {
+	moment := Moment{Point: m.point(c, kind)}
+	if verb == Copy {
+		moment.Point, _, _ = strings.Cut(moment.Point, ".")
+		moment.Point += ".request"
+	}
+	if moment.Points() == nil {
+		return Episode{}
+	}
+	if sim.Chance(c, 50) {
+		moment.Store = sim.Pick(c, m.Servers...)
+	}
+	if len(m.Keys) > 0 && sim.Chance(c, 20) {
+		moment.Key = sim.Pick(c, m.Keys...)
+	}
+	if sim.Chance(c, 50) {
+		moment.Nth = sim.Between(c, 1, 3)
+	}
+	return m.Rule(verb, moment)
+}
+
+func jump(m *Mix, c sim.Choices) Episode {
+	if len(m.Services) == 0 {
+		return Episode{}
+	}
+	who, by := sim.Pick(c, m.Services...), m.Length(c)
+	if sim.Chance(c, 50) {
+		return Episode{Begin: Jump{who, -by}, End: Jump{who, by}}
+	}
+	return Episode{Begin: Jump{who, by}}
+}

@@ -1,0 +1,88 @@
+package generate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/sim"
+)
+
+// knobs are the settings that are not times: how often a run changes each, in percent, and to what.
+var knobs = []struct {
+	name    string
+	percent int
+	values  []string
+}{
+	{"locks", 40, []string{"pipelined", "persistent"}},
+	{"amend-lost-locks", 15, []string{"false"}},
+	{"memlock-peer-limit", 25, []string{"1B", "100B", "200B"}},
+	{"memlock-store-limit", 8, []string{"100B", "300B"}},
+	{"pipelined-fallback", 10, []string{"true"}},
+	{"async-apply-prewrite", 15, []string{"true"}},
+	{"prewrite-kills-holder", 5, []string{"false"}},
+	{"short-value-limit", 8, []string{"0B"}},
+	{"latch-slots", 8, []string{"1", "3"}},
+	{"resolve-lock-batch", 15, []string{"1", "2"}},
+	{"resolve-lite-threshold", 40, []string{"1"}},
+	{"heartbeat-pushes", 8, []string{"true"}},
+	{"heartbeat-txn-size", 8, []string{"0B"}},
+	{"readers-push", 8, []string{"false"}},
+	{"resolve-before-wait", 15, []string{"true"}},
+	{"resolver-asks-primary", 5, []string{"false"}},
+	{"batch-size", 30, []string{"1B"}},
+	{"gc-scan-limit", 25, []string{"1", "2"}},
+	{"network-reorder", 20, []string{"true"}},
+	{"transfer-fence", 10, []string{"always", "never"}},
+	{"transfer-max-lag", 5, []string{"2", "8"}},
+	{"merge-lock-limit", 3, []string{"100B"}},
+	{"raft-log-limit", 30, []string{"2", "8", "32"}},
+	{"journal-limit", 20, []string{"1B", "2KiB"}},
+	{"timestamp-granularity", 25, []string{"1ms", "500ms"}},
+}
+
+func (g *generator) drawSettings(story bool) {
+	for _, knob := range knobs {
+		if g.chance(knob.percent) {
+			g.set(knob.name, sim.Pick(g, knob.values...))
+		}
+	}
+	// A story says when time passes, so it can keep TiKV's. A load must meet its timeouts within a hundred transactions.
+	if g.tick = time.Second; !story {
+		g.tick = sim.Pick(g, 50*time.Millisecond, 100*time.Millisecond)
+		g.set("raft-tick", g.tick)
+	}
+	c := config.Default()
+	g.timeouts = []time.Duration{2 * config.ElectionTicks * g.tick}
+	for _, t := range []struct {
+		name     string
+		standard time.Duration
+		percent  int
+		tenths   []time.Duration // of a tick
+		waited   bool
+	}{
+		{"lock-ttl", c.LockTTL, 30, []time.Duration{1, 10}, true},
+		{"managed-lock-ttl", c.ManagedLockTTL, 50, []time.Duration{5, 20, 40}, true},
+		{"heartbeat-interval", c.HeartbeatInterval, 40, []time.Duration{3, 10, 200}, false},
+		{"lock-wait-timeout", c.LockWaitTimeout, 80, []time.Duration{5, 30, 100}, true},
+		{"wait-for-lock-timeout", c.WaitForLockTimeout, 20, []time.Duration{1, 30}, true},
+		{"rpc-timeout", c.RPCTimeout, 70, []time.Duration{5, 20, 50}, true},
+		{"retry-budget", c.RetryBudget, 35, []time.Duration{2, 20, 100}, false},
+		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true},
+		{"async-commit-window", c.AsyncCommitWindow, 40, []time.Duration{1, 5, 100, 600}, true},
+		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false},
+		{"memlock-reactivate-after", c.MemlockReactivate, 20, []time.Duration{1, 20}, false},
+		{"gc-life-time", c.GCLifeTime, 100, []time.Duration{0, 1, 10, 50}, false},
+	} {
+		value := t.standard / (time.Second / g.tick)
+		if g.chance(t.percent) {
+			value = sim.Pick(g, t.tenths...) * g.tick / 10
+		}
+		if value != t.standard {
+			g.set(t.name, value)
+		}
+		if t.waited && !slices.Contains(g.timeouts, value) {
+			g.timeouts = append(g.timeouts, value)
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package scenarios
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/snapshot"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+var probes = sync.OnceValue(func() []sim.Point { return sim.Points(sim.Probe) })
+
+// judge runs the history checkers, and gives the verdict.
+func (r *runner) judge() *Result {
+	result := &r.result
+	result.Seed, result.Digest, result.Events, result.Probes = r.scenario.Seed, r.sim.Digest(), r.sim.Events(), map[sim.Point]int{}
+	for _, probe := range probes() {
+		if hits := r.sim.Hits(probe); hits > 0 {
+			result.Probes[probe] = hits
+		}
+	}
+	if r.invariants != nil && r.invariants.Violation() != nil {
+		v := r.invariants.Violation()
+		result.Violations = append(result.Violations, Violation{string(v.Kind), v.Message, ByInvariant, v.At, v.Key, v.Txns})
+	}
+	if !r.raw {
+		r.checkTimestamps()
+		r.checkWorkloads()
+	}
+	slices.SortStableFunc(result.Violations, func(a, b Violation) int { return cmp.Compare(a.At, b.At) })
+	r.noteUnused()
+	r.decide()
+	copied := *result // so that the cluster can be freed
+	return &copied
+}
+
+func (r *runner) checkTimestamps() {
+	for _, a := range snapshot.Check(r.history) {
+		v := Violation{Kind: string(a.Kind), Message: a.Message, Checker: ByTimestamps, At: r.timeOf(a.At), Key: txn.Key(a.Key)}
+		for _, i := range a.Txns {
+			v.Txns = append(v.Txns, txn.Timestamp(r.history.Txns[i].Start))
+		}
+		r.result.Violations = append(r.result.Violations, v)
+	}
+}
+
+// checkWorkloads judges by values alone, trusting no timestamp.
+func (r *runner) checkWorkloads() {
+	for i, l := range r.loads {
+		if !l.started || !r.finalRead {
+			continue
+		}
+		h, model := l.History(r.final)
+		if i == 0 && r.options.History && model != "" {
+			r.result.History = h
+		}
+		if model == "" || r.disturbs(l) {
+			continue
+		}
+		verdict, err := checker.Options{AllowNegative: true}.Check(h, model)
+		if err != nil {
+			r.violate(KindPanic, ByHistory, "the workload's history is malformed: "+err.Error())
+		}
+		for _, a := range verdict.Anomalies {
+			r.violate(string(a.Kind), ByHistory, a.Message)
+		}
+		if verdict.Verdict == checker.Unknown {
+			r.result.Reason = verdict.Reason
+		}
+	}
+	if r.options.History && r.result.History.Workload == "" {
+		r.result.History = readsAndWrites(r.history)
+	}
+}
+
+// disturbs reports whether the script itself changes a workload's keys, which the workload's own history cannot show.
+func (r *runner) disturbs(l *load) bool {
+	touches := func(key txn.Key) bool { return l.Overlaps(txn.Range{Start: key, End: key + "\x00"}) }
+	return slices.ContainsFunc(r.scenario.Load, func(pair txn.Pair) bool { return touches(pair.Key) }) ||
+		slices.ContainsFunc(r.scenario.Steps, func(step script.Step) bool {
+			switch action := step.Innermost().Action.(type) {
+			case script.DeleteRange:
+				return l.Overlaps(action.Range)
+			case script.Client:
+				write, ok := action.Statement.(script.Write)
+				return ok && touches(write.Key)
+			}
+			return false
+		})
+}
+
+// readsAndWrites puts the transactions in Jepsen's terms, as a history of read-write registers.
+func readsAndWrites(h snapshot.History) history.History {
+	value := func(v snapshot.Value) history.Value {
+		if !v.Present {
+			return history.Value{}
+		}
+		return history.String(v.Data)
+	}
+	out := history.History{Workload: history.RWRegister}
+	for i, x := range h.Txns {
+		outcomes := map[snapshot.Outcome]history.Outcome{snapshot.Committed: history.OK, snapshot.Aborted: history.Fail}
+		op := history.Op{Process: i, Outcome: outcomes[x.Outcome], Call: int64(x.Began), Return: int64(x.Ended)}
+		for _, step := range x.Ops {
+			switch key := history.String(step.Key); step.Kind {
+			case snapshot.Read, snapshot.LockingRead:
+				op.Steps = append(op.Steps, history.Read(key, value(step.Value)))
+			case snapshot.Write, snapshot.UnlockedWrite:
+				op.Steps = append(op.Steps, history.Write(key, value(step.Value)))
+			case snapshot.Scan:
+				for _, pair := range step.Range.Pairs {
+					op.Steps = append(op.Steps, history.Read(history.String(pair.Key), history.String(pair.Value)))
+				}
+			case snapshot.Lock:
+			}
+		}
+		out.Ops = append(out.Ops, op)
+	}
+	return out
+}
+
+func (r *runner) noteUnused() {
+	if r.injector == nil {
+		return
+	}
+	for _, rule := range r.injector.Unmatched() {
+		if slices.ContainsFunc(r.scenario.Steps, func(step script.Step) bool {
+			fault, ok := step.Innermost().Action.(script.Fault)
+			return ok && fault.Fault == rule
+		}) {
+			r.note("%s: the rule never matched", rule)
+		}
+	}
+	for _, step := range r.unrun {
+		if r.over {
+			r.disappoint(*step, "its moment never came")
+		}
+	}
+}
+
+func (r *runner) decide() {
+	result := &r.result
+	found := result.Violations
+	result.Violations = []Violation{}
+	for _, v := range found {
+		if slices.Contains(r.options.Allow, v.Kind) {
+			result.Allowed = append(result.Allowed, v)
+		} else {
+			result.Violations = append(result.Violations, v)
+		}
+	}
+	failed := len(result.Violations) > 0 && r.wanted == nil
+	for _, step := range r.wanted {
+		kind := step.Action.(script.ExpectViolation).Kind
+		if !slices.ContainsFunc(found, func(v Violation) bool { return kind == "" || v.Kind == kind }) {
+			r.disappoint(step, "the run had no such violation")
+		}
+	}
+	if slices.Contains(r.options.Allow, KindExpectation) {
+		result.Allowed, r.unmet = append(result.Allowed, r.unmet...), nil
+	}
+	result.Violations = append(result.Violations, r.unmet...)
+	if result.Reason == "" && r.tested == 0 && (r.raw || !r.sawAnything()) {
+		result.Reason = "the run checked nothing: it has no expectation, and no client read or wrote"
+	}
+	switch {
+	case failed || r.unmet != nil:
+		result.Verdict, result.Reason = checker.Fail, ""
+	case result.Reason != "":
+		result.Verdict = checker.Unknown
+	default:
+		result.Verdict = checker.Pass
+	}
+}
+
+// sawAnything reports whether the history has more in it than a final read of an empty cluster.
+func (r *runner) sawAnything() bool {
+	return len(r.history.Latest) > 0 || slices.ContainsFunc(r.history.Txns, func(x snapshot.Txn) bool { return x.Client != inspector && len(x.Ops) > 0 })
+}

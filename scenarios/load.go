@@ -1,0 +1,119 @@
+package scenarios
+
+import (
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/scenarios/nemesis"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/scenarios/workload"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A load is a workload step, and the clients that serve it.
+type load struct {
+	*workload.Run
+	started bool
+	clients []*session
+	busy    int
+}
+
+// prepareLoads adds every workload's clients at the start, so that a fault can name one at any time.
+func (r *runner) prepareLoads() {
+	for _, step := range r.scenario.Steps {
+		w, ok := step.Innermost().Action.(script.Workload)
+		if !ok {
+			continue
+		}
+		l := &load{Run: workload.New(w, len(r.loads)+1, r.scenario.Regions)}
+		r.loads = append(r.loads, l)
+		for i := range w.Clients {
+			s := r.session(script.WorkloadClient(len(r.loads), i+1))
+			s.load, l.clients = l, append(l.clients, s)
+		}
+	}
+}
+
+func (r *runner) startLoad(w script.Workload) {
+	l := r.loads[slices.IndexFunc(r.loads, func(l *load) bool { return !l.started && l.String() == w.String() })]
+	l.started = true
+	for _, s := range l.clients {
+		if s.machine.Host() != nil {
+			l.serve(s)
+		}
+	}
+}
+
+// serve has a client take transactions until there are none, or it crashes.
+func (l *load) serve(s *session) {
+	if s.random == nil {
+		s.random = s.sim.Stream("workload " + s.name)
+	}
+	l.busy++
+	s.serving = true
+	s.machine.Host().Go(func(t *sim.Task) {
+		l.Serve(t, s, s.random)
+		l.stopped(s)
+	})
+}
+
+func (l *load) stopped(s *session) {
+	if !s.serving {
+		return
+	}
+	s.serving = false
+	if l.busy--; l.busy == 0 && s.draining {
+		s.task.Wake()
+	}
+}
+
+// finishLoads lets go of all that the script holds, and waits for its workloads. Random faults go on until they are done.
+func (r *runner) finishLoads() bool {
+	r.injector.ReleaseAll()
+	for _, s := range r.clients {
+		s.machine.Resume()
+	}
+	r.draining = true
+	done := r.await(time.Hour+r.patience(), func() bool {
+		busy := false
+		for _, l := range r.loads {
+			if l.started && l.busy == 0 && l.Left() > 0 {
+				l.clients[0].machine.Start() // they have all crashed
+			}
+			busy = busy || l.busy > 0
+		}
+		return !busy
+	})
+	if !done {
+		r.result.Reason = "the script waited over an hour for a workload, in which no statement ended, and gave up"
+	}
+	r.over, r.draining, r.measuring = true, false, false
+	r.result.Measures.Elapsed = r.sim.Now() - r.began
+	r.result.Measures.DiskBytes += r.diskBytes()
+	return done
+}
+
+// startFaults aims random faults at every client, and at the keys that the scenario uses.
+func (r *runner) startFaults(step script.RandomFaults) {
+	const mostKeys = 256
+	keys := slices.Clone(r.scenario.Regions)
+	for _, l := range r.loads {
+		keys = append(keys, l.KeysInUse()[:min(l.Keys, mostKeys)]...)
+	}
+	for _, pair := range r.scenario.Load[:min(len(r.scenario.Load), mostKeys)] {
+		keys = append(keys, pair.Key)
+	}
+	if len(keys) == 0 {
+		keys = []txn.Key{"m"}
+	}
+	var clients []string
+	for _, s := range r.clients {
+		if s.name != inspector && s.name != script.GCWorker {
+			clients = append(clients, s.name)
+		}
+	}
+	mix := nemesis.Mix(step.Only, step.Every, r.scenario.Stores, clients, keys)
+	mix.Focus = step.Focus
+	r.injector.Run(mix)
+}

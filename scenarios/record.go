@@ -1,0 +1,166 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/txnsim/txnsim/checker/oracle"
+	"github.com/txnsim/txnsim/checker/snapshot"
+	"github.com/txnsim/txnsim/node"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// A recorder keeps what the clients asked and were told, for the timestamp checker.
+type recorder struct {
+	clock   *sim.Sim
+	history snapshot.History
+	times   []sim.Time // of each moment
+	// committing has the transactions that have asked to commit, and do not know how that ended.
+	committing map[txn.Timestamp]int
+	spareOps   []snapshot.Op
+	measuring  bool
+
+	oracle       oracle.Checker
+	oracleBroken bool
+}
+
+func (r *recorder) start(clock *sim.Sim, load []txn.Pair) {
+	r.clock, r.committing = clock, map[txn.Timestamp]int{}
+	if len(load) == 0 {
+		return
+	}
+	i := r.openRecord("load", node.LoadStart, r.moment())
+	for _, pair := range load {
+		r.add(i, snapshot.Op{Kind: snapshot.Write, Key: string(pair.Key), Value: snapshot.Value(txn.Some(pair.Value))})
+	}
+	r.commitCalled(i, false, nil)
+	r.committed(i, node.LoadCommit, false, nil)
+	r.closeRecord(i, snapshot.Committed)
+}
+
+// moment returns a position in real time that is after all earlier ones, even within one event.
+func (r *recorder) moment() snapshot.Moment {
+	r.times = append(r.times, r.clock.Now())
+	return snapshot.Moment(len(r.times))
+}
+
+func (r *recorder) timeOf(m snapshot.Moment) sim.Time {
+	if m == 0 {
+		return r.clock.Now()
+	}
+	return r.times[m-1]
+}
+
+func (r *recorder) openRecord(client string, start txn.Timestamp, asked snapshot.Moment) int {
+	const usual = 4 // operations, cut from one block to spare the allocator
+	if len(r.spareOps) < usual {
+		r.spareOps = make([]snapshot.Op, 32*usual)
+	}
+	r.history.Txns = append(r.history.Txns, snapshot.Txn{Client: client, Start: snapshot.Timestamp(start), Began: asked, Ops: r.spareOps[:0:usual]})
+	r.spareOps = r.spareOps[usual:]
+	return len(r.history.Txns) - 1
+}
+
+func (r *recorder) add(i int, op snapshot.Op) {
+	op.At = r.moment()
+	r.history.Txns[i].Ops = append(r.history.Txns[i].Ops, op)
+}
+
+func scanOp(keys txn.Range, pairs []txn.Pair, ts txn.Timestamp) snapshot.Op {
+	rows := make([]snapshot.Pair, len(pairs))
+	for i, pair := range pairs {
+		rows[i] = snapshot.Pair{Key: string(pair.Key), Value: pair.Value}
+	}
+	return snapshot.Op{Kind: snapshot.Scan, Key: string(keys.Start), TS: snapshot.Timestamp(ts), Range: &snapshot.Range{End: string(keys.End), Pairs: rows}}
+}
+
+// commitCalled makes a transaction's outcome unknown. A key that it inserted and deleted again is not
+// written at all, so what it did there is forgotten.
+func (r *recorder) commitCalled(i int, mayCalculate bool, unwritten []txn.Key) {
+	x := &r.history.Txns[i]
+	x.Outcome, x.CommitCalled, x.Calculated = snapshot.Unknown, r.moment(), mayCalculate
+	r.committing[txn.Timestamp(x.Start)] = i
+	for _, key := range unwritten {
+		x.Ops = slices.DeleteFunc(x.Ops, func(op snapshot.Op) bool {
+			return op.Key == string(key) || op.Range != nil && txn.Range{Start: txn.Key(op.Key), End: txn.Key(op.Range.End)}.Contains(key)
+		})
+	}
+}
+
+// committed notes a commit, which proves that the keys it inserted were absent at its start.
+func (r *recorder) committed(i int, commit txn.Timestamp, calculated bool, inserted []txn.Key) {
+	x := &r.history.Txns[i]
+	x.Commit, x.Calculated = snapshot.Timestamp(commit), calculated
+	for _, key := range inserted {
+		x.Ops = slices.Insert(x.Ops, 0, snapshot.Op{Kind: snapshot.Read, Key: string(key), TS: x.Start, At: r.moment()})
+	}
+}
+
+func (r *recorder) closeRecord(i int, outcome snapshot.Outcome) {
+	x := &r.history.Txns[i]
+	if x.Outcome = outcome; outcome == snapshot.Unknown {
+		return
+	}
+	if x.Ended = r.moment(); outcome == snapshot.Aborted {
+		x.Commit = 0
+	}
+	delete(r.committing, txn.Timestamp(x.Start))
+}
+
+// onFirstApplied learns the timestamp at which an unknown outcome would have committed: its client's, or its resolver's.
+// Whether it did commit is for the checker to tell from the reads.
+func (r *recorder) onFirstApplied(e *event.Applied) {
+	if e.Batch == nil || e.Refused {
+		return
+	}
+	for i := range e.Batch.Modifies {
+		if m := &e.Batch.Modifies[i]; m.Kind == txn.PutWrite && m.Write.Type != txn.WriteRollback {
+			if x, open := r.committing[m.Write.Start]; open && r.history.Txns[x].Commit == 0 {
+				r.history.Txns[x].Commit = snapshot.Timestamp(m.Write.TS)
+			}
+		}
+	}
+}
+
+func (r *recorder) onRangeDrop(e event.RangeDrop) {
+	erasures := &r.history.Erasures
+	if !e.Done {
+		*erasures = append(*erasures, snapshot.Erasure{From: string(e.Start), To: string(e.End), TS: snapshot.Timestamp(e.TS), Declared: r.moment()})
+	}
+	for i := range *erasures {
+		if erasure := &(*erasures)[i]; e.Done && erasure.TS == snapshot.Timestamp(e.TS) {
+			erasure.Dropped = r.moment()
+		}
+	}
+}
+
+// owner returns the client of the transaction that started at a timestamp, or "".
+func (r *recorder) owner(start txn.Timestamp) string {
+	for i := range slices.Backward(r.history.Txns) {
+		if x := &r.history.Txns[i]; x.Start == snapshot.Timestamp(start) {
+			return x.Client
+		}
+	}
+	return ""
+}
+
+func (r *recorder) name(start txn.Timestamp) string {
+	return fmt.Sprintf("%s (start %s)", cmp.Or(r.owner(start), "a transaction"), start)
+}
+
+// A witness shows the clients' timestamps to the oracle's checker.
+type witness runner
+
+func (w *witness) Asked() txn.Timestamp { return txn.Timestamp(w.oracle.Request()) }
+
+func (w *witness) Answered(asked, answer txn.Timestamp) {
+	if answer == 0 {
+		w.oracle.Abandon(oracle.Floor(asked))
+	} else if err := w.oracle.Return(oracle.Floor(asked), uint64(answer)); err != nil && !w.oracleBroken {
+		w.oracleBroken = true
+		(*runner)(w).violate(KindOracle, ByOracle, err.Error())
+	}
+}

@@ -1,0 +1,219 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/checker/invariant"
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/node"
+	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/world"
+)
+
+// inspector is the machine of raw commands and of the final reads. No client can have its name.
+const inspector = "final,reader"
+
+// A runner is one run. Its script is a task of a process that no fault can reach.
+type runner struct {
+	scenario *script.Scenario
+	options  Options
+	config   config.Config
+
+	sim      *sim.Sim
+	world    *world.World
+	cluster  *node.Cluster
+	injector *faults.Injector
+	process  *sim.Process
+	task     *sim.Task
+
+	sessions   map[string]*session
+	clients    []*session // in order of creation
+	loads      []*load
+	activities []*activity // that have not ended
+	progress   int         // counts everything that has ended
+	began      sim.Time
+	draining   bool // the script is done, and waits for its workloads
+	over       bool // the script and its workloads are done
+	raw        bool
+
+	recorder
+	expectations
+	invariants *invariant.Checker
+	applied    []txn.Index // the furthest, by Region ID
+	final      []txn.Pair  // every key, as the last read saw it
+	finalRead  bool
+	result     Result
+}
+
+// Run runs a scenario that Validate accepts. It returns an error only if its settings are wrong, or ctx is done.
+func Run(ctx context.Context, scenario *script.Scenario, options Options) (*Result, error) {
+	c, err := scenario.Config()
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{scenario: scenario, options: options, config: c, sim: sim.New(scenario.Seed), sessions: map[string]*session{}}
+	r.raw = slices.ContainsFunc(scenario.Steps, func(step script.Step) bool {
+		_, raw := step.Innermost().Action.(script.Raw)
+		return raw
+	})
+	r.process = r.sim.Spawn("script")
+	r.process.Go(r.main)
+	err = r.sim.Run(ctx)
+	if panicked, ok := errors.AsType[*sim.Panic](err); ok {
+		r.violate(KindPanic, ByProgress, panicked.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	return r.judge(), nil
+}
+
+func (r *runner) main(t *sim.Task) {
+	defer r.sim.Stop()
+	r.task = t
+	if !r.setUp() {
+		return
+	}
+	for _, step := range r.scenario.Steps {
+		if !r.perform(step) {
+			return
+		}
+	}
+	if r.finishLoads() && !r.raw {
+		r.windDown()
+	}
+}
+
+func (r *runner) setUp() bool {
+	s := r.scenario
+	layout := node.Layout{Stores: s.Stores, Splits: s.Regions, Load: s.Load, Leaders: map[int]txn.StoreID{}}
+	for _, l := range s.Leaders {
+		layout.Leaders[layout.RegionOf(l.Key)] = l.Store
+	}
+	if trace := r.options.Trace; trace != nil {
+		r.sim.Trace(func(e sim.Event) { trace(r.sim.Now(), e) })
+	}
+	r.sim.Listen(r.observe)
+	r.recorder.start(r.sim, s.Load)
+	r.world = world.New(r.sim, r.config.World)
+	r.cluster = node.Start(r.world, &r.config, layout)
+	if r.config.Invariants && !r.raw {
+		r.invariants = invariant.New(invariant.Options{View: r.cluster, Now: r.sim.Now, Name: r.name, HeartbeatInterval: r.config.HeartbeatInterval})
+	}
+	r.injector = faults.NewInjector(r.world, r.cluster.StoreNames()...)
+	r.injector.Resolve, r.injector.Perform = r.resolve, func(step fmt.Stringer) { r.launch(script.Step{Action: step}) }
+	for _, name := range append(s.Clients(), script.GCWorker, inspector) {
+		r.session(name)
+	}
+	r.prepareLoads()
+
+	r.task.ParkUntilIdle(r.config.ElectionTimeout())
+	if !r.await(r.patience(), func() bool { _, found := r.cluster.Unserved(); return !found }) {
+		r.result.Reason = "the cluster never elected its first leaders: its latencies are too long for its raft-tick"
+		return false
+	}
+	r.began = r.sim.Now()
+	r.measuring, r.result.Measures.DiskBytes = true, -r.diskBytes()
+	r.process.Emit(ScriptBegan{})
+	return true
+}
+
+func (r *runner) diskBytes() (total int64) {
+	for id := txn.StoreID(1); id <= r.cluster.LastStore(); id++ {
+		total += r.world.Machines()[id.Addr()].Disk.Written()
+	}
+	return total
+}
+
+// resolve gives the injector the store that leader(KEY) stands for.
+func (r *runner) resolve(who string) string {
+	if key, ok := script.LeaderKey(who); ok {
+		if leader, found := r.cluster.Leader(key); found {
+			return leader.Store.String()
+		}
+		r.note("%s names no store at %s: that Region has no leader", who, r.sim.Now()-r.began)
+	}
+	return ""
+}
+
+func (r *runner) observe(e sim.Event) {
+	switch e := e.(type) {
+	case *event.Applied:
+		if id := int(e.Region.ID); id >= len(r.applied) {
+			r.applied = append(r.applied, make([]txn.Index, id+1-len(r.applied))...)
+		}
+		if e.Index > r.applied[e.Region.ID] {
+			r.applied[e.Region.ID] = e.Index
+			r.result.RaftEntries++
+			r.onFirstApplied(e)
+		}
+	case event.RangeDrop:
+		r.onRangeDrop(e)
+	case world.Changed:
+		if e.Change == world.Crashed {
+			r.onCrash(e.Machine)
+		}
+	}
+	if r.invariants != nil {
+		r.invariants.Observe(e)
+	}
+}
+
+// patience is how long anything may take once faults are over. It is far beyond what the settings can explain.
+func (r *runner) patience() time.Duration {
+	c := &r.config
+	return 30*c.ElectionTimeout() + 2*(c.LockWaitTimeout+c.ManagedLockTTL+c.LockTTL+c.AsyncCommitWindow+c.MemlockReactivate+c.CommandDeadline) +
+		20*c.RPCTimeout + 8*c.RetryBudget + time.Minute
+}
+
+// await runs the simulation until done holds. It gives up once nothing at all has ended for that long.
+func (r *runner) await(patience time.Duration, done func() bool) bool {
+	progress, deadline := r.progress, r.sim.Now()+patience
+	for !done() {
+		if r.progress != progress {
+			progress, deadline = r.progress, r.sim.Now()+patience
+		} else if r.sim.Now() >= deadline {
+			return false
+		}
+		r.task.ParkFor(r.config.RaftTick)
+	}
+	return true
+}
+
+// breathe lets the work that is under way run until it is done, is held, or waits for a latch, a lock or a timer.
+// Under a workload there is always more, so it is bounded by a long chain of round trips.
+func (r *runner) breathe(done func() bool) {
+	c := r.config.World
+	limit := r.sim.Now() + 100*(c.NetworkLatency+c.DiskLatency+c.StageLatency)
+	for !done() && r.sim.Now() < limit {
+		if r.task.ParkUntilIdle(limit - r.sim.Now()); r.sim.Idle() {
+			return
+		}
+	}
+}
+
+func (r *runner) violate(kind, by, message string) {
+	r.result.Violations = append(r.result.Violations, Violation{Kind: kind, Checker: by, Message: message, At: r.sim.Now()})
+}
+
+func (r *runner) note(format string, args ...any) {
+	const most = 20
+	if len(r.result.Notes) < most {
+		r.result.Notes = append(r.result.Notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// where names a step for a message.
+func (r *runner) where(step script.Step) string {
+	if step.Line == 0 {
+		return step.Action.String()
+	}
+	return fmt.Sprintf("%s:%d: %s", r.scenario.Name, step.Line, step.Action)
+}

@@ -1,0 +1,62 @@
+package workload
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// number reads a value that a workload wrote. An absent key is zero.
+func number(v txn.Value) int64 {
+	n, _ := strconv.ParseInt(v.Data, 10, 64) // a foreign value is zero too, and the checkers then object
+	return n
+}
+
+// bank has accounts that start at zero, and may be overdrawn. The first of a transfer's accounts pays each of the others.
+func bank(c *client) {
+	if len(c.keys) < 2 || sim.Chance(c.random, c.Reads) {
+		audit(c)
+		return
+	}
+	accounts, amount := c.pick(max(c.Size, 2)), int64(sim.Between(c.random, 1, 9))
+	c.invoke(history.Transfer(history.Int(int64(accounts[0])), history.Int(int64(accounts[1])), amount))
+	lock := !c.begin().Optimistic
+	for i, account := range accounts {
+		change := amount
+		if i == 0 {
+			change = -amount * int64(len(accounts)-1)
+		}
+		key := c.keys[account]
+		c.put(key, strconv.FormatInt(number(c.read(key, lock))+change, 10))
+	}
+	c.complete(c.end())
+}
+
+func audit(c *client) {
+	c.invoke(balances(make([]txn.Value, len(c.keys)))...)
+	c.begin()
+	if values := c.do(script.Get{Keys: slices.Clone(c.keys)}).Values; values != nil {
+		c.ops[c.op].Steps = balances(values)
+	}
+	c.complete(c.end())
+}
+
+func balances(values []txn.Value) []history.Step {
+	steps := make([]history.Step, len(values))
+	for i, v := range values {
+		steps[i] = history.Read(history.Int(int64(i)), history.Int(number(v)))
+	}
+	return steps
+}
+
+func finalBalances(r *Run, final []txn.Pair) [][]history.Step {
+	values := make([]txn.Value, len(r.keys))
+	for i, key := range r.keys {
+		values[i] = txn.Lookup(final, key)
+	}
+	return [][]history.Step{balances(values)}
+}

@@ -1,0 +1,121 @@
+package workload
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A client is one life of one of a workload's clients.
+type client struct {
+	*Run
+	task    *sim.Task
+	session Session
+	random  *rand.Rand
+	process int
+	op      int // its open operation in ops
+	failed  bool
+}
+
+// pick returns the positions of n different keys, in any order, so that transactions can deadlock.
+func (c *client) pick(n int) []int {
+	picked := make([]int, 0, n)
+	for len(picked) < min(n, len(c.keys)) {
+		i := c.random.IntN(len(c.keys))
+		if c.weights != nil {
+			i = sort.SearchFloat64s(c.weights, c.random.Float64()*c.weights[len(c.weights)-1])
+		}
+		for slices.Contains(picked, i) {
+			i = (i + 1) % len(c.keys)
+		}
+		picked = append(picked, i)
+	}
+	return picked
+}
+
+// DrawOptions returns how one of a workload's transactions begins.
+func DrawOptions(c sim.Choices, w *script.Workload) txn.Options {
+	options := txn.Options{Optimistic: w.Mode == script.Optimistic || w.Mode == script.Both && sim.Chance(c, 40)}
+	if len(w.Commit) > 0 {
+		options.Commit = sim.Pick(c, w.Commit...)
+	}
+	options.Fair = !options.Optimistic && w.Fair > 0 && sim.Chance(c, w.Fair)
+	return options
+}
+
+// invoke opens an operation of the workload's history. It stays unknown if the client crashes.
+func (c *client) invoke(steps ...history.Step) {
+	c.moment++
+	c.op, c.failed = len(c.ops), false
+	c.ops = append(c.ops, history.Op{Process: c.process, Call: c.moment, Steps: steps})
+}
+
+func (c *client) complete(outcome history.Outcome) {
+	c.moment++
+	c.ops[c.op].Outcome, c.ops[c.op].Return = outcome, c.moment
+	if outcome == history.Info {
+		c.Run.process++
+		c.process = c.Run.process
+	}
+}
+
+// do runs a statement, unless an earlier one of the transaction has failed.
+func (c *client) do(s script.Statement) Result {
+	if c.failed {
+		return Result{}
+	}
+	result := c.session.Do(c.task, s)
+	c.failed = result.Err != nil
+	return result
+}
+
+func (c *client) begin() txn.Options {
+	options := DrawOptions(c.random, &c.Workload)
+	c.do(script.Begin{Options: options})
+	return options
+}
+
+// read returns one key's value: locked, or from the snapshot.
+func (c *client) read(key txn.Key, lock bool) txn.Value {
+	var s script.Statement
+	if lock {
+		s = script.Lock{Keys: []txn.Key{key}}
+	} else {
+		s = script.Get{Keys: []txn.Key{key}}
+	}
+	if values := c.do(s).Values; values != nil {
+		return values[0]
+	}
+	return txn.Value{}
+}
+
+func (c *client) put(key txn.Key, value string) {
+	c.do(script.Write{Op: txn.OpPut, Key: key, Value: value})
+}
+
+// end commits, or rolls back as an application would if a statement has failed.
+func (c *client) end() history.Outcome {
+	if c.failed {
+		c.session.Do(c.task, script.Rollback{})
+		return history.Fail
+	}
+	c.think()
+	switch err := c.do(script.Commit{}).Err; {
+	case err == nil:
+		return history.OK
+	case txn.CodeOf(err) == txn.ResultUndetermined:
+		return history.Info
+	}
+	return history.Fail
+}
+
+func (c *client) think() {
+	if c.Think > 0 {
+		c.task.Sleep(c.Think)
+	}
+}

@@ -1,0 +1,147 @@
+// Package workload generates transactions, as the statements that a script could also hold.
+package workload
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// A Kind is one workload.
+type Kind struct {
+	Defaults script.Workload
+	Summary  string
+	history  history.Workload // empty if only timestamps can judge it
+	model    checker.Model
+	transact func(*client)
+	// final returns the operations that a scan of everything amounts to.
+	final func(*Run, []txn.Pair) [][]history.Step
+}
+
+// Kinds lists the workloads.
+func Kinds() []Kind {
+	defaults := func(name string, keys, reads, size int) script.Workload {
+		return script.Workload{Name: name, Clients: 4, Txns: 100, Keys: keys, Mode: script.Both, Reads: reads, Size: size}
+	}
+	return []Kind{
+		{defaults("bank", 10, 10, 2), "transfers between accounts, and reads of them all; the total must stay the same",
+			history.Bank, checker.ConstantTotal, bank, finalBalances},
+		{defaults("append", 5, 30, 3), "appends to lists, and reads of them; also judged by dependencies alone",
+			history.ListAppend, checker.StrongSnapshotIsolation, appendToLists, finalLists},
+		{defaults("register", 5, 40, 1), "single-key reads, writes and compare-and-sets; each key must be linearizable",
+			history.Register, checker.Linearizable, register, finalRegisters},
+		{defaults("mixed", 8, 20, 4), "every kind of statement: scans, inserts, deletes, long values, unlocked writes and rollbacks",
+			"", "", mixed, nil},
+	}
+}
+
+// A Result is what a statement gave.
+type Result struct {
+	Values []txn.Value // of Get and Lock
+	Pairs  []txn.Pair  // of Scan
+	Err    error
+}
+
+// A Session is one client's connection.
+type Session interface {
+	Do(*sim.Task, script.Statement) Result
+}
+
+// A Run is one workload step in progress.
+type Run struct {
+	script.Workload
+	kind    Kind
+	keys    []txn.Key
+	weights []float64 // cumulative, if the keys are skewed
+	left    int
+	serial  int // the last unique value
+	appends []int
+
+	ops    []history.Op
+	moment int64
+	// process is the last number given to a client. As in Jepsen, one whose operation is left open takes a new one.
+	process int
+}
+
+// New prepares the nth workload of a scenario with those split points.
+func New(w script.Workload, n int, splits []txn.Key) *Run {
+	kinds := Kinds()
+	r := &Run{Workload: w, left: w.Txns, keys: dealKeys(w, n, splits)}
+	r.kind = kinds[slices.IndexFunc(kinds, func(k Kind) bool { return k.Defaults.Name == w.Name })]
+	for i, sum := 0, 0.0; w.Skew > 0 && i < w.Keys; i++ {
+		sum += math.Pow(float64(i+1), -w.Skew)
+		r.weights = append(r.weights, sum)
+	}
+	if r.kind.history == history.Bank {
+		r.observe(finalBalances(r, nil)[0])
+	}
+	return r
+}
+
+// KeysInUse returns the workload's keys. Some workloads add suffixes to them.
+func (r *Run) KeysInUse() []txn.Key { return r.keys }
+
+// dealKeys spreads the keys of a scenario's nth workload evenly over its Regions.
+func dealKeys(w script.Workload, n int, splits []txn.Key) []txn.Key {
+	bounds := slices.Concat([]txn.Key{""}, splits, []txn.Key{""})
+	keys := make([]txn.Key, w.Keys)
+	for i := range keys {
+		region := txn.Range{Start: bounds[i%(len(bounds)-1)], End: bounds[i%(len(bounds)-1)+1]}
+		for _, separator := range []txn.Key{"/", "!", "\x01"} {
+			if keys[i] = region.Start + separator + txn.Key(strconv.Itoa(n)+"."+strconv.Itoa(i)); region.Contains(keys[i] + "~") {
+				break
+			}
+		}
+	}
+	return keys
+}
+
+// Left returns how many transactions have not been started.
+func (r *Run) Left() int { return r.left }
+
+// Overlaps reports whether any key that the workload may use is in keys.
+func (r *Run) Overlaps(keys txn.Range) bool {
+	return slices.ContainsFunc(r.keys, func(key txn.Key) bool {
+		return keys.Contains(key) || strings.HasPrefix(string(keys.Start), string(key)+"/")
+	})
+}
+
+// History returns what the clients saw, ending with a scan of everything, and the model that it must satisfy.
+// The model is empty if the workload has none.
+func (r *Run) History(final []txn.Pair) (history.History, checker.Model) {
+	if r.kind.final != nil {
+		for _, steps := range r.kind.final(r, final) {
+			r.observe(steps)
+		}
+	}
+	return history.History{Workload: r.kind.history, Ops: r.ops}, r.kind.model
+}
+
+// observe records a read that no client of the workload made.
+func (r *Run) observe(steps []history.Step) {
+	r.moment += 2
+	r.ops = append(r.ops, history.Op{Outcome: history.OK, Call: r.moment - 1, Return: r.moment, Steps: steps})
+}
+
+// Serve runs transactions for one client until none is left.
+func (r *Run) Serve(t *sim.Task, session Session, random *rand.Rand) {
+	r.process++
+	c := &client{Run: r, task: t, session: session, random: random, process: r.process}
+	for r.left > 0 {
+		r.left--
+		r.kind.transact(c)
+	}
+}
+
+func (r *Run) unique() int {
+	r.serial++
+	return r.serial
+}
