@@ -33,6 +33,11 @@ func TestLinearizableAgreesWithBruteForce(t *testing.T) {
 					t.Fatalf("verdict %s, but linearizable is %v:\n%s", got, want, edn(t, h))
 				}
 				verdicts[got]++
+				// A small budget brings in the loosened search, which may give up but must not lie.
+				hurried, err := checker.Options{Budget: 1 + rng.Int64N(int64(40*len(h.Ops)))}.Check(h, "")
+				if err != nil || hurried.Verdict != got && hurried.Verdict != checker.Unknown {
+					t.Fatalf("verdict %s became %+v, %v:\n%s", got, hurried, err, edn(t, h))
+				}
 			})
 			if t.Log(verdicts); verdicts[checker.Fail] < verdicts[checker.Pass]/10 {
 				t.Error("too few histories fail")
@@ -134,5 +139,14 @@ func TestLongRegisterIsCut(t *testing.T) {
 	result, err := small.Check(h, "")
 	if err != nil || len(result.Anomalies) != 1 || result.Anomalies[0].Ops[0].Position != late {
 		t.Errorf("want the stale read %d blamed, got %+v, %v", late, result, err)
+	}
+}
+
+func TestAnomalyAmongManyUnknownOutcomes(t *testing.T) {
+	h := registerLoad{workload: history.Register, ops: 600, clients: 4, keys: 1, values: 5, unknown: 0.2}.run(rand.New(rand.NewPCG(1, 0)))
+	last := &h.Ops[len(h.Ops)-1]
+	last.Outcome, last.Steps = history.OK, []history.Step{history.Read(history.Int(0), history.Int(99))}
+	if result, err := (checker.Options{Budget: 1_000_000}).Check(h, ""); err != nil || result.Verdict != checker.Fail {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }

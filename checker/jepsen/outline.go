@@ -1,8 +1,12 @@
 package jepsen
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/txnsim/txnsim/checker/history"
@@ -19,20 +23,48 @@ type record struct {
 // meaning to the decoders. Those know no line numbers or depth limit, and reject much of what
 // Clojure prints into an :error, so they are shown only the fields that matter.
 type outline struct {
-	text      []byte
-	pos, line int
+	in *bufio.Reader
+	// text runs from the current record to the end of a line, so that no atom or comment is split.
+	text            []byte
+	pos, line, size int
+	err             error // from in, or for its size
 }
 
 // records visits the maps of a file: a stream of them, or vectors or lists of them.
-func records(text []byte, visit func(*record) error) error {
-	o := &outline{text: text, line: 1}
-	return o.sequence(0, 0, func() error {
+func records(in io.Reader, visit func(*record) error) error {
+	o := &outline{in: bufio.NewReader(in), line: 1}
+	err := o.sequence(0, 0, func() error {
 		if c := o.text[o.pos]; c == '[' || c == '(' {
 			o.pos++
 			return o.sequence(closers[c], 1, func() error { return o.record(visit) })
 		}
 		return o.record(visit)
 	})
+	if o.err != nil && o.err != io.EOF {
+		return o.err
+	}
+	return err
+}
+
+// more reports whether there is text at the current position, after reading a line if need be.
+func (o *outline) more() bool { return o.pos < len(o.text) || o.readLine() }
+
+func (o *outline) readLine() bool {
+	for partial := true; partial && o.err == nil; {
+		part, err := o.in.ReadSlice('\n')
+		if partial = errors.Is(err, bufio.ErrBufferFull); !partial {
+			o.err = err
+		}
+		if o.size += len(part); o.size > MaxSize {
+			o.err = errTooLarge
+			return false
+		}
+		if cap(o.text)-len(o.text) < len(part) {
+			o.text = slices.Grow(o.text, 1<<16)
+		}
+		o.text = append(o.text, part...)
+	}
+	return o.pos < len(o.text)
 }
 
 var closers = [256]byte{'[': ']', '(': ')', '{': '}'}
@@ -81,7 +113,7 @@ func (o *outline) sequence(closer byte, depth int, item func() error) error {
 
 // skipSpace passes white space, commas, comments, and forms discarded by #_.
 func (o *outline) skipSpace(depth int) error {
-	for o.pos < len(o.text) {
+	for o.more() {
 		switch o.text[o.pos] {
 		case '\n':
 			o.line++
@@ -156,7 +188,7 @@ func (o *outline) atom() []byte {
 
 func (o *outline) quoted() error {
 	opened := o.line
-	for o.pos++; o.pos < len(o.text); o.pos++ {
+	for o.pos++; o.more(); o.pos++ {
 		switch o.text[o.pos] {
 		case '"':
 			o.pos++
@@ -173,6 +205,7 @@ func (o *outline) quoted() error {
 
 // record visits the map at the current position. Jepsen may have printed a tag before it.
 func (o *outline) record(visit func(*record) error) error {
+	o.text, o.pos = o.text[o.pos:], 0
 	r := record{line: o.line}
 	if o.text[o.pos] == '#' {
 		o.atom()

@@ -2,7 +2,6 @@ package jepsen
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -30,43 +29,28 @@ var (
 // its workload. The order of the file is the order of real time. If the text is at fault, the error
 // is a [*history.Error].
 func Read(in io.Reader) (history.History, error) {
-	text, err := load(in)
-	if err != nil {
-		return history.History{}, err
+	if file, isFile := in.(fs.File); isFile {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+			return history.History{}, errTooLarge
+		}
 	}
 	r := &reader{
 		decoder: decoder{buffer: bufio.NewReader(nil)},
+		steps:   stepReader{workload: history.RWRegister, lists: map[history.Value][]history.Value{}},
 		open:    map[int]invocation{}, returned: map[int]int64{}, named: map[string]int{},
 	}
-	if err := r.recognise(text); err != nil {
-		return history.History{}, err
+	err := records(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), r.receive)
+	if err == nil {
+		err = r.addWaiting()
 	}
-	if err := records(text, r.add); err != nil {
+	switch {
+	case err != nil:
 		return history.History{}, err
-	}
-	if r.seen == 0 {
+	case r.seen == 0:
 		return history.History{}, errEmpty
 	}
+	r.Workload = r.steps.workload
 	return r.History, nil
-}
-
-func load(in io.Reader) ([]byte, error) {
-	var text bytes.Buffer
-	if file, isFile := in.(fs.File); isFile {
-		if info, err := file.Stat(); err == nil {
-			if info.Size() > MaxSize {
-				return nil, errTooLarge
-			}
-			text.Grow(int(info.Size()) + bytes.MinRead)
-		}
-	}
-	if _, err := text.ReadFrom(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxSize+1)); err != nil {
-		return nil, err
-	}
-	if text.Len() > MaxSize {
-		return nil, errTooLarge
-	}
-	return text.Bytes(), nil
 }
 
 // A reader pairs invocations with completions.
@@ -74,6 +58,9 @@ type reader struct {
 	history.History
 	decoder
 	steps stepReader
+	// waiting holds records until the workload is recognised.
+	waiting    []*record
+	recognised bool
 	// seen counts records. The nth is event 2n, which leaves room for the calls that a file leaves out.
 	seen int
 	// open holds each process's operation in flight, and returned the event of its last completion.

@@ -1,34 +1,35 @@
 package jepsen
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/txnsim/txnsim/checker/history"
 )
 
-var errRecognised = errors.New("no more records are needed")
-
-// recognise sets the workload from the first record that only one workload could hold.
-// Until then, each record improves a guess.
-func (r *reader) recognise(text []byte) error {
-	r.steps = stepReader{workload: history.RWRegister, lists: map[history.Value][]history.Value{}}
-	err := records(text, func(rec *record) error {
-		kind := word(rec.kind)
-		if fromNemesis(rec) || kind != "invoke" && kind != "ok" && kind != "fail" {
-			return nil
-		}
+// receive holds records back until one comes that only one workload could hold.
+// Until then, each improves a guess.
+func (r *reader) receive(rec *record) error {
+	r.waiting = append(r.waiting, rec)
+	if !r.recognised && !fromNemesis(rec) {
 		// A value that cannot be read is reported later, if it turns out to matter.
-		if value, err := r.decode(rec, rec.load); err == nil && r.steps.guess(word(rec.f), value, kind) {
-			return errRecognised
-		}
-		return nil
-	})
-	r.Workload = r.steps.workload
-	if errors.Is(err, errRecognised) {
+		value, err := r.decode(rec, rec.load)
+		kind := word(rec.kind)
+		r.recognised = err == nil && kind != "info" && r.steps.guess(word(rec.f), value, kind)
+	}
+	if !r.recognised {
 		return nil
 	}
-	return err
+	return r.addWaiting()
+}
+
+func (r *reader) addWaiting() error {
+	for _, rec := range r.waiting {
+		if err := r.add(rec); err != nil {
+			return err
+		}
+	}
+	r.waiting = r.waiting[:0]
+	return nil
 }
 
 // guess reports whether it is now certain.

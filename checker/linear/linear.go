@@ -13,33 +13,50 @@ import (
 	"github.com/txnsim/txnsim/checker/report"
 )
 
-// DefaultBudget is the steps that one search may take: a few seconds, and a few hundred megabytes.
-const DefaultBudget = 50_000_000
+// DefaultBudget is the steps that one search may take: a few seconds, and under a gigabyte.
+const DefaultBudget = 100_000_000
 
 // Check judges a valid register or key-value history, and reports the first anomaly of each key.
 // A budget of 0 means [DefaultBudget].
 func Check(h history.History, budget int64) report.Result {
 	found := report.NewBuilder(h)
 	for _, ops := range byKey(h) {
-		for _, p := range cut(h, ops) {
-			s := newSearch(p, budget)
-			if s.run() {
+		for _, p := range cut(wholeKey(h, ops)) {
+			s := judge(h, p, budget)
+			if s == nil {
 				continue
 			}
-			if s.exhausted() {
-				found.Inconclusive(fmt.Sprintf("the search%s ran out of its %d steps, among %d operations from %s on",
-					ofKey(h, p), s.budget, len(p.ops), h.Name(p.ops[0].position)))
-				// Once the verdict is certain, more searches of this size would only add examples.
-				if found.Failed() {
-					return found.Result()
-				}
-				continue
+			if !s.exhausted() {
+				explain(h, s, found)
+				break
 			}
-			explain(h, s, found)
-			break
+			found.Inconclusive(fmt.Sprintf("the search%s ran out of its %d steps, among %d operations from %s on",
+				ofKey(h, p), s.budget, len(p.ops), h.Name(p.ops[0].position)))
+			// Once the verdict is certain, more searches of this size would only add examples.
+			if found.Failed() {
+				return found.Result()
+			}
 		}
 	}
 	return found.Result()
+}
+
+// judge returns nil if a piece is linearizable, and otherwise the search that failed or was exhausted.
+func judge(h history.History, p piece, budget int64) *search {
+	s := newSearch(p, budget)
+	if s.run() {
+		return nil
+	}
+	if s.exhausted() && h.Workload == history.Register {
+		if loose := loosen(p); len(loose.spare) > 0 {
+			for _, part := range cut(loose) {
+				if easier := newSearch(part, budget); !easier.run() && !easier.exhausted() {
+					return easier
+				}
+			}
+		}
+	}
+	return s
 }
 
 // explain shows where the longest legal order that the search found comes to a stop.

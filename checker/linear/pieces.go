@@ -167,13 +167,33 @@ type piece struct {
 	initial string
 	// setter is the operation that shows the initial value, if there was an earlier piece.
 	setter *op
+	// spare holds the values that a loosened piece may take at will, each from an event on.
+	spare map[string]int64
+}
+
+func wholeKey(h history.History, ops []*op) piece {
+	return piece{ops: ops, initial: text(h, history.Value{})}
+}
+
+// loosen lets each optional write of a register happen any number of times. The search then need not
+// track which are used up, and a piece that fails even so is certainly not linearizable.
+func loosen(p piece) piece {
+	loose := piece{initial: p.initial, setter: p.setter, spare: map[string]int64{}}
+	for _, o := range p.ops {
+		if !o.optional {
+			loose.ops = append(loose.ops, o)
+		} else if _, known := loose.spare[o.value]; !known {
+			loose.spare[o.value] = o.call
+		}
+	}
+	return loose
 }
 
 // cut parts a key's operations where nothing is in flight and the value is known: where a read,
 // write or compare-and-set began after every other change had returned.
-func cut(h history.History, ops []*op) []piece {
+func cut(whole piece) []piece {
 	var pieces []piece
-	next := piece{initial: text(h, history.Value{})}
+	ops, next := whole.ops, whole
 	var known *op
 	busy, changing := int64(math.MinInt64), int64(math.MinInt64)
 	first := 0
@@ -181,7 +201,7 @@ func cut(h history.History, ops []*op) []piece {
 		if known != nil && busy < o.call && i-first >= minPiece {
 			next.ops = ops[first:i]
 			pieces = append(pieces, next)
-			next, first = piece{initial: known.value, setter: known}, i
+			next.initial, next.setter, first = known.value, known, i
 		}
 		if changing < o.call && o.verb != history.Appends {
 			known = o

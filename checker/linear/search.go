@@ -139,6 +139,11 @@ func (s *search) follow(from content, o *op) (content, bool) {
 	case from.phase == unreadable && o.verb != history.Writes:
 		return from, o.verb == history.Appends && !o.optional
 	}
+	if wanted, looks := o.observed(); looks {
+		if since, spare := s.spare[wanted]; spare && since <= o.deadline {
+			from.value = wanted
+		}
+	}
 	value, legal := o.apply(from.value)
 	if legal && s.appends && o.verb != history.Reads {
 		i, _ := slices.BinarySearch(s.reads, value)

@@ -19,11 +19,11 @@ const maxDrawn = 5000
 func Visualize(w io.Writer, h history.History, budget int64) error {
 	var good, bad []piece
 	for _, ops := range byKey(h) {
-		for _, p := range cut(h, ops) {
-			if s := newSearch(p, budget); s.run() {
+		for _, p := range cut(wholeKey(h, ops)) {
+			if s := judge(h, p, budget); s == nil {
 				good = append(good, p)
 			} else if !s.exhausted() {
-				bad = append(bad, p)
+				bad = append(bad, s.piece)
 			}
 		}
 	}
