@@ -201,7 +201,9 @@ func (s *session) write(t *sim.Task, w script.Write) error {
 
 func (s *session) commit(t *sim.Task) error {
 	x := s.txn
-	s.commitCalled(s.record, x.Options.Commit != txn.TwoPC, slices.DeleteFunc(slices.Clone(s.inserts), func(key txn.Key) bool { return !x.OnlyChecks(key) }))
+	s.inserts = slices.DeleteFunc(s.inserts, func(key txn.Key) bool { return x.Op(key) == txn.OpDelete })
+	unwritten := slices.DeleteFunc(slices.Clone(s.inserts), func(key txn.Key) bool { return x.Op(key) != txn.OpCheckNotExists })
+	s.commitCalled(s.record, x.Options.Commit != txn.TwoPC, unwritten)
 	err := x.Commit(t)
 	switch code := txn.CodeOf(err); {
 	case err == nil:

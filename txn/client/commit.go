@@ -57,7 +57,7 @@ func (m *committer) lockedKeys() []txn.Key {
 	if !m.Optimistic {
 		return m.keys
 	}
-	return slices.DeleteFunc(slices.Clone(m.keys), m.OnlyChecks)
+	return slices.DeleteFunc(slices.Clone(m.keys), m.onlyChecks)
 }
 
 // prewriteFailed makes sure of a failure. Where prewriting is what commits, a request that is
@@ -69,7 +69,7 @@ func (m *committer) prewriteFailed(t *sim.Task, cause error) error {
 	if m.refused == nil {
 		m.refused = m.keys
 	}
-	keys := slices.DeleteFunc(slices.Clone(m.refused), m.OnlyChecks)
+	keys := slices.DeleteFunc(slices.Clone(m.refused), m.onlyChecks)
 	if len(keys) == 0 {
 		keys = m.lockedKeys()
 	}

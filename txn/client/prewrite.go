@@ -61,10 +61,11 @@ func (x *Txn) mutation(key txn.Key) txn.Mutation {
 	return m
 }
 
-// OnlyChecks reports whether the transaction has inserted key and deleted it again, so that its commit leaves the key alone.
-func (x *Txn) OnlyChecks(key txn.Key) bool {
-	return x.buffer[key] != nil && x.mutation(key).Op == txn.OpCheckNotExists
-}
+// Op returns what the commit would do to a key that the transaction has written or locked.
+func (x *Txn) Op(key txn.Key) txn.Op { return x.mutation(key).Op }
+
+// onlyChecks reports whether key was inserted and deleted again, so that the commit leaves it alone.
+func (x *Txn) onlyChecks(key txn.Key) bool { return x.Op(key) == txn.OpCheckNotExists }
 
 // plan chooses the primary, the protocol and the TTL.
 func (m *committer) plan(t *sim.Task) error {
