@@ -92,11 +92,12 @@ func (r *registers) orderVersions() {
 		return
 	}
 	r.findRuns()
-	r.ordered = map[[2]id]bool{}
+	r.ordered = make(map[[2]id]bool, len(r.versions))
+	r.edges = slices.Grow(r.edges, cap(r.edges)+len(r.stepKeys))
 	for txn := range r.accesses {
 		for _, acc := range r.accesses[txn] {
-			if initial := r.keys[acc.key].initial; r.versions[acc.last].writer == id(txn) {
-				r.order(initial, acc.last, edge{basis: byInitial})
+			if r.versions[acc.last].writer == id(txn) && r.runs[acc.last].head == acc.last {
+				r.order(r.keys[acc.key].initial, acc.last, edge{basis: byInitial})
 			}
 		}
 	}
@@ -107,10 +108,10 @@ func (r *registers) orderVersions() {
 			r.inheritFrom(writer, rd.txn)
 		}
 	}
-	if r.model.Order >= Session {
+	switch r.model.Order {
+	case Session:
 		r.inheritInSessions()
-	}
-	if r.model.Order >= RealTime {
+	case RealTime:
 		r.inheritInRealTime()
 	}
 }
@@ -146,7 +147,7 @@ func (r *registers) order(older, newer id, e edge) bool {
 	if from.head == none || to.head == none || from.head == to.head && from.rank <= to.rank {
 		return false
 	}
-	// A reader of the initial run already has a path of rw and ww edges to every other writer.
+	// The initial run precedes every other already, so a late read from it closes a cycle unaided.
 	if from.head != to.head && r.versions[to.head].writer == none || r.versions[newer].writer == none {
 		return false
 	}
@@ -154,10 +155,12 @@ func (r *registers) order(older, newer id, e edge) bool {
 	if from.head == to.head {
 		e.newer = newer
 	}
-	if r.ordered[[2]id{e.older, e.newer}] {
-		return false
+	if e.basis != byInitial { // which comes once for each run
+		if r.ordered[[2]id{e.older, e.newer}] {
+			return false
+		}
+		r.ordered[[2]id{e.older, e.newer}] = true
 	}
-	r.ordered[[2]id{e.older, e.newer}] = true
 	r.precede(e)
 	return true
 }
