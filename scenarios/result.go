@@ -19,6 +19,10 @@ type Options struct {
 	Allow []string
 	// History asks for Result.History.
 	History bool
+	// Watch, if set, is shown each probe, stage and message. It must call pass once, within which rules and triggers act.
+	Watch func(at sim.Time, site sim.Site, pass func())
+	// MaxEvents, unless zero, ends a run that has more events with sim.ErrLimit.
+	MaxEvents uint64
 }
 
 // A Result is what came of a run.

@@ -53,7 +53,7 @@ type runner struct {
 	result     Result
 }
 
-// Run runs a scenario that Validate accepts. It returns an error only if its settings are wrong, or ctx is done.
+// Run runs a scenario that Validate accepts. It returns an error only if its settings are wrong, ctx is done, or it passes MaxEvents.
 func Run(ctx context.Context, scenario *script.Scenario, options Options) (*Result, error) {
 	c, err := scenario.Config()
 	if err != nil {
@@ -64,6 +64,7 @@ func Run(ctx context.Context, scenario *script.Scenario, options Options) (*Resu
 		_, raw := step.Innermost().Action.(script.Raw)
 		return raw
 	})
+	r.sim.Limit(options.MaxEvents)
 	r.process = r.sim.Spawn("script")
 	r.process.Go(r.main)
 	err = r.sim.Run(ctx)
@@ -108,6 +109,9 @@ func (r *runner) setUp() bool {
 		r.invariants = invariant.New(invariant.Options{View: r.cluster, Now: r.sim.Now, Name: r.name, HeartbeatInterval: r.config.HeartbeatInterval})
 	}
 	r.injector = faults.NewInjector(r.world, r.cluster.StoreNames()...)
+	if r.options.Watch != nil {
+		r.sim.SetGate(watchedGate{r})
+	}
 	r.injector.Resolve, r.injector.Perform = r.resolve, func(step fmt.Stringer) { r.launch(script.Step{Action: step}) }
 	for _, name := range append(s.Clients(), script.GCWorker, inspector) {
 		r.session(name)

@@ -10,6 +10,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
@@ -44,6 +45,7 @@ type Sim struct {
 	now     Time
 	order   uint64 // breaks ties in time: first scheduled, first run
 	events  uint64
+	limit   uint64
 	digest  Digest
 	stopped bool
 
@@ -88,6 +90,12 @@ func (s *Sim) Idle() bool { return len(s.work) == 0 && s.soonHead == len(s.soon)
 // Stop makes Run return when the current event ends.
 func (s *Sim) Stop() { s.stopped = true }
 
+// ErrLimit is the error of a run that passed its limit.
+var ErrLimit = errors.New("the run passed its limit of events")
+
+// Limit makes Run give up after that many events. Zero is no limit.
+func (s *Sim) Limit(events uint64) { s.limit = events }
+
 // Run runs events until Stop is called, none is left or ctx is done, and then ends every task.
 // A panic in simulated code comes back as a *Panic.
 func (s *Sim) Run(ctx context.Context) (err error) {
@@ -101,6 +109,9 @@ func (s *Sim) Run(ctx context.Context) (err error) {
 	for steps := 1; err == nil && !s.stopped && s.step(); steps++ {
 		if steps%stepsPerLook == 0 {
 			err = ctx.Err()
+		}
+		if s.limit != 0 && s.events > s.limit {
+			err = ErrLimit
 		}
 	}
 	return err

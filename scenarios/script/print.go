@@ -25,9 +25,7 @@ func (s *Scenario) String() string {
 		fmt.Fprintf(&file, "leader %s %s\n", quote(l.Key), l.Store)
 	}
 	writeList(&file, "load", s.Load, func(p txn.Pair) string { return printPair(string(p.Key), p.Value) })
-	for _, setting := range s.Settings {
-		fmt.Fprintf(&file, "set %s\n", printPair(setting.Name, setting.Value))
-	}
+	writeList(&file, "set", s.Settings, func(setting Setting) string { return printPair(setting.Name, setting.Value) })
 	for _, name := range s.Defects {
 		fmt.Fprintf(&file, "defect %s\n", quote(name))
 	}

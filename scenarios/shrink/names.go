@@ -1,0 +1,95 @@
+package shrink
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/txn"
+)
+
+func storeID(name string) (txn.StoreID, bool) {
+	digits, ok := strings.CutPrefix(name, "s")
+	id, err := strconv.ParseUint(digits, 10, 32)
+	return txn.StoreID(id), ok && err == nil
+}
+
+func isClient(name string) bool {
+	_, store := storeID(name)
+	return !store && name != script.PD && name != script.GCWorker && name != faults.Here
+}
+
+// collect returns a renamer's function that changes nothing, and adds each new name to a list.
+func collect(names *[]string) func(string) string {
+	seen := map[string]bool{}
+	return func(name string) string {
+		if !seen[name] {
+			seen[name], *names = true, append(*names, name)
+		}
+		return name
+	}
+}
+
+func keysOf(s *script.Scenario) (keys []string) {
+	renamer{key: collect(&keys)}.scenario(s)
+	slices.Sort(keys)
+	return keys
+}
+
+// replace returns a renamer's function that puts each name of to in place of that of from.
+func replace(from, to []string) func(string) string {
+	return func(name string) string {
+		if i := slices.Index(from, name); i >= 0 {
+			return to[i]
+		}
+		return name
+	}
+}
+
+// letters returns n names in ascending order: single letters of the alphabet if it has enough, and otherwise its first with a number.
+func letters(alphabet string, n int) []string {
+	if n <= len(alphabet) {
+		return strings.Split(alphabet[:n], "")
+	}
+	names := make([]string, n)
+	for i := range names {
+		number := strconv.Itoa(i + 1)
+		names[i] = alphabet[:1] + strings.Repeat("0", len(strconv.Itoa(n))-len(number)) + number
+	}
+	return names
+}
+
+func nameClients(s *script.Scenario) *script.Scenario {
+	clients := s.Clients()
+	return renamer{machine: replace(clients, letters("TUVWXYZ", len(clients)))}.scenario(s)
+}
+
+// mend drops the steps that an edit has left with nothing to refer to.
+func mend(s *script.Scenario) *script.Scenario {
+	begun, rules, workload := map[string]bool{}, map[string]bool{}, has[script.Workload](s)
+	steps := slices.DeleteFunc(slices.Clone(s.Steps), func(step script.Step) bool {
+		client, ok := step.Innermost().Action.(script.Client)
+		if _, begins := client.Statement.(script.Begin); begins {
+			begun[client.Name] = true
+		}
+		return ok && !begun[client.Name]
+	})
+	var orphan bool
+	check := renamer{machine: func(name string) string {
+		orphan = orphan || !begun[name] && !workload && isClient(name)
+		return name
+	}}
+	return withSteps(s, slices.DeleteFunc(steps, func(step script.Step) bool {
+		orphan = false
+		if _, plain := step.Action.(script.Client); !plain {
+			check.step(step)
+		}
+		if rule, ok := faultOf[faults.Rule](step); ok && !orphan {
+			rules[rule.Name] = true
+		}
+		release, ok := faultOf[faults.Release](step)
+		return orphan || ok && !rules[release.Name]
+	}))
+}

@@ -1,0 +1,137 @@
+package shrink
+
+import (
+	"slices"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// cut is delta debugging: it tries a list without ever smaller runs of its items, last first. Keep says whether a list will do.
+func cut[T any](z *shrinker, items []T, keep func([]T) bool) {
+	for size := len(items); size > 0; size = (size + min(size-1, 1)) / 2 {
+		for end := len(items); end > 0 && !z.exhausted(); end -= size {
+			if rest := slices.Concat(items[:max(end-size, 0)], items[end:]); keep(rest) {
+				items = rest
+			}
+		}
+	}
+}
+
+// A group is the positions of steps that go together.
+type group []int
+
+// removeGroups removes as many of the groups as it can. Steps in no group stay.
+func (z *shrinker) removeGroups(groups []group) {
+	base := z.s
+	gone := make([]bool, len(base.Steps))
+	mark := func(groups []group, to bool) {
+		for _, g := range groups {
+			for _, i := range g {
+				gone[i] = to
+			}
+		}
+	}
+	cut(z, groups, func(kept []group) bool {
+		mark(groups, true)
+		mark(kept, false)
+		var steps []script.Step
+		for i, step := range base.Steps {
+			if !gone[i] {
+				steps = append(steps, step)
+			}
+		}
+		return z.try(withSteps(z.s, steps))
+	})
+}
+
+// groupBy gathers the steps that have the same label. One with an empty label is in no group.
+func groupBy(s *script.Scenario, label func(i int, step script.Step) string) (groups []group) {
+	position := map[string]int{}
+	for i, step := range s.Steps {
+		name := label(i, step)
+		if name == "" {
+			continue
+		}
+		if _, seen := position[name]; !seen {
+			position[name], groups = len(groups), append(groups, nil)
+		}
+		groups[position[name]] = append(groups[position[name]], i)
+	}
+	return groups
+}
+
+// transactions groups each client's steps from one begin to the next.
+func transactions(s *script.Scenario) []group {
+	open := map[string]string{}
+	return groupBy(s, func(_ int, step script.Step) string {
+		client, ok := step.Innermost().Action.(script.Client)
+		if !ok {
+			return ""
+		}
+		if _, begins := client.Statement.(script.Begin); begins {
+			open[client.Name] += "+"
+		}
+		return client.Name + "," + open[client.Name]
+	})
+}
+
+// episodes groups each step of no client with the step that ends it, if there is one. Sleeps are left out.
+func episodes(s *script.Scenario) (groups []group) {
+	open := map[string]int{}
+	for i, step := range s.Steps {
+		switch step.Innermost().Action.(type) {
+		case script.Client, script.Sleep:
+			continue
+		}
+		if at, ok := open[step.Innermost().Action.String()]; ok {
+			groups[at] = append(groups[at], i)
+			delete(open, step.Innermost().Action.String())
+			continue
+		}
+		if f, ok := faultOf[faults.Fault](step); ok && ending(f) != nil {
+			open[ending(f).String()] = len(groups)
+		}
+		groups = append(groups, group{i})
+	}
+	return groups
+}
+
+// ending returns the fault that ends f, or nil.
+func ending(f faults.Fault) faults.Fault {
+	switch f := f.(type) {
+	case faults.Rule:
+		return faults.Release{Name: f.Name}
+	case faults.Crash:
+		return faults.Restart{Who: f.Who}
+	case faults.Pause:
+		return faults.Resume(f)
+	case faults.SlowDisk:
+		return faults.SlowDisk{Who: f.Who}
+	case faults.Jump:
+		return faults.Jump{Who: f.Who, By: -f.By}
+	case faults.Isolate, faults.Partition, faults.Cut, faults.Flaky:
+		return faults.Heal{}
+	}
+	return nil
+}
+
+// removeSteps goes from the largest units to single steps.
+func (z *shrinker) removeSteps() {
+	z.removeGroups(transactions(z.s))
+	z.removeGroups(episodes(z.s))
+	cut(z, z.s.Steps, func(steps []script.Step) bool { return z.try(withSteps(z.s, steps)) })
+}
+
+// removeSetUp goes back to the defaults wherever it can.
+func (z *shrinker) removeSetUp() {
+	removeFrom(z, func(s *script.Scenario) *[]script.Setting { return &s.Settings })
+	removeFrom(z, func(s *script.Scenario) *[]script.Leader { return &s.Leaders })
+	removeFrom(z, func(s *script.Scenario) *[]txn.Pair { return &s.Load })
+	removeFrom(z, func(s *script.Scenario) *[]txn.Key { return &s.Regions })
+}
+
+func removeFrom[T any](z *shrinker, field func(*script.Scenario) *[]T) {
+	cut(z, *field(z.s), func(items []T) bool { return z.try(edit(z.s, func(s *script.Scenario) { *field(s) = items })) })
+}

@@ -1,0 +1,121 @@
+// Package shrink cuts a failing scenario down until a person can read it.
+//
+// It treats the simulator as a black box: it edits the scenario, runs it, and keeps the edit if the same failure remains.
+// Its work is bounded by a count of events, so one input gives one result on any machine.
+package shrink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+)
+
+// Seeds is how many seeds, from 1, a result is tried under.
+const Seeds = 20
+
+// ErrNoFailure is the error of a scenario that has nothing to shrink towards.
+var ErrNoFailure = errors.New("the scenario does not fail")
+
+// Options say which failure to keep.
+type Options struct {
+	// Kind is the kind of violation. The default is that of the scenario's first.
+	Kind string
+	// Allow names the kinds of violation that do not count as failures.
+	Allow []string
+}
+
+// A Result is the smallest scenario that was found.
+type Result struct {
+	// Scenario fails under its own seed. Its comments say how.
+	Scenario  *script.Scenario
+	Violation scenarios.Violation
+	// Steps counts every line of its file but comments and blank ones.
+	Steps int
+	// FailingSeeds counts the seeds from 1 to Seeds under which it fails in the same way.
+	FailingSeeds int
+}
+
+// Shrink returns a small scenario with the same failure as s, which it leaves as it is.
+// If s passes without its defects, so does the result. When ctx is done, it returns the best so far.
+func Shrink(ctx context.Context, s *script.Scenario, o Options) (*Result, error) {
+	z, err := start(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	z.search()
+	return z.finish(), nil
+}
+
+// start finds the failure to keep.
+func start(ctx context.Context, input *script.Scenario, o Options) (*shrinker, error) {
+	if err := input.Validate(scenarios.Names()); err != nil {
+		return nil, err
+	}
+	if o.Kind != "" {
+		var err error
+		if o.Kind, err = script.Spell("violation", o.Kind, scenarios.Names().Violations); err != nil {
+			return nil, err
+		}
+	}
+	s, expected := bare(input)
+	// Even a caller that has been interrupted gets a result.
+	run, err := scenarios.Run(context.WithoutCancel(ctx), s, scenarios.Options{Allow: o.Allow})
+	if err != nil {
+		return nil, err
+	}
+	v, found := pick(run.Violations, o.Kind)
+	if other, ok := pick(run.Violations, expected); ok && o.Kind == "" {
+		v = other
+	}
+	switch {
+	case found:
+	case len(run.Violations) > 0:
+		return nil, fmt.Errorf("%w with %s under seed %d, but with %s", ErrNoFailure, o.Kind, s.Seed, run.Violations[0].Kind)
+	case run.Reason != "":
+		return nil, fmt.Errorf("%w under seed %d: %s", ErrNoFailure, s.Seed, run.Reason)
+	default:
+		return nil, fmt.Errorf("%w under seed %d", ErrNoFailure, s.Seed)
+	}
+	return newShrinker(ctx, s, run, v, o.Allow), nil
+}
+
+// pick returns the first violation of that kind, or of any if kind is empty.
+// Explicit steps have no workload history, so in place of a finding of a workload's own checker it takes the timestamp checker's.
+func pick(violations []scenarios.Violation, kind string) (scenarios.Violation, bool) {
+	first := slices.IndexFunc(violations, func(v scenarios.Violation) bool { return kind == "" || v.Kind == kind })
+	if first < 0 {
+		return scenarios.Violation{}, false
+	}
+	found := violations[first]
+	for _, v := range slices.Backward(violations) {
+		if violations[first].Checker == scenarios.ByHistory && v.Checker == scenarios.ByTimestamps &&
+			(found.Checker == scenarios.ByHistory || found.Kind != violations[first].Kind || v.Kind == found.Kind) {
+			found = v
+		}
+	}
+	return found, true
+}
+
+// bare returns a copy with no comments, line numbers or expect violation step, and the kind that such a step named.
+func bare(input *script.Scenario) (s *script.Scenario, expected string) {
+	s = input.Clone()
+	s.Name, s.Comments = "", nil
+	s.Steps = slices.DeleteFunc(s.Steps, func(step script.Step) bool {
+		e, ok := step.Action.(script.ExpectViolation)
+		if ok && expected == "" {
+			expected = e.Kind
+		}
+		return ok
+	})
+	for i, step := range s.Steps {
+		s.Steps[i] = rewriteStep(step, func(step script.Step) script.Step {
+			step.Line, step.Comments = 0, nil
+			return step
+		})
+	}
+	return s, expected
+}

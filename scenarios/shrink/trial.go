@@ -1,0 +1,192 @@
+package shrink
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+)
+
+// Work is counted in events. A run also costs something to set up, and so does each of its steps.
+const (
+	budget   = 12_000_000
+	runCost  = 300
+	stepCost = 5
+)
+
+// A shrinker is one search. It never changes a scenario that it has made, so candidates share their parts.
+type shrinker struct {
+	ctx   context.Context //nolint:containedctx // It lives for one call.
+	allow []string
+	// goal is the failure to keep. If it came first in its run, it must stay first.
+	goal  scenarios.Violation
+	first bool
+	// guilty is set once the scenario has passed without its defects. From then on, every candidate must.
+	guilty bool
+
+	state
+	// best is the latest state that a file can hold. A recorded load keeps its clients' reserved names for a while.
+	best state
+
+	spent, ceiling uint64
+	// order holds the seeds from 1 to Seeds, with those that last refuted a candidate first.
+	order []sim.Seed
+}
+
+// A state is a scenario that fails under its own seed, and the bar that the next must clear.
+type state struct {
+	s         *script.Scenario
+	violation scenarios.Violation
+	events    uint64
+	// need is how many of the seeds a candidate must fail under. If it is zero, any one of chances seeds will do.
+	need, chances int
+}
+
+func newShrinker(ctx context.Context, s *script.Scenario, run *scenarios.Result, goal scenarios.Violation, allow []string) *shrinker {
+	z := &shrinker{ctx: ctx, allow: allow, goal: goal, ceiling: budget}
+	z.first = z.same(run.Violations[0])
+	z.state = state{s: s, violation: goal, events: run.Events, chances: 1}
+	z.best = z.state
+	for seed := range sim.Seed(Seeds) {
+		z.order = append(z.order, seed+1)
+	}
+	z.guilty = z.passesWithoutDefects(s)
+	return z
+}
+
+func (z *shrinker) exhausted() bool { return z.spent >= z.ceiling || z.ctx.Err() != nil }
+
+// within gives a phase at most that percentage of the whole budget, so that the later ones get their turn.
+func (z *shrinker) within(percent uint64, phase func()) {
+	outer := z.ceiling
+	z.ceiling = min(outer, z.spent+budget*percent/100)
+	phase()
+	z.ceiling = outer
+}
+
+// run returns nil for a run that takes far longer than the current scenario's, as one does whose script is stuck.
+func (z *shrinker) run(s *script.Scenario, o scenarios.Options) *scenarios.Result {
+	o.Allow, o.MaxEvents = z.allow, 2*z.events+4000
+	z.spent += runCost + stepCost*uint64(len(s.Steps))
+	result, err := scenarios.Run(z.ctx, s, o)
+	if err != nil {
+		z.spent += o.MaxEvents
+		return nil
+	}
+	z.spent += result.Events
+	return result
+}
+
+var (
+	numbers    = regexp.MustCompile(`[0-9]+`)
+	timestamps = regexp.MustCompile(`[0-9]+:[0-9]+`)
+)
+
+// same reports whether v is the failure to keep. For two kinds, the kind alone says too little.
+func (z *shrinker) same(v scenarios.Violation) bool {
+	alike := func(noise *regexp.Regexp) bool {
+		return noise.ReplaceAllString(v.Message, "") == noise.ReplaceAllString(z.goal.Message, "")
+	}
+	switch {
+	case v.Kind != z.goal.Kind:
+		return false
+	case v.Kind == scenarios.KindExpectation:
+		return alike(timestamps)
+	case v.Kind == scenarios.KindPanic:
+		return alike(numbers)
+	}
+	return true
+}
+
+// fails runs s under a seed, and returns the state that it would be if the failure remains.
+func (z *shrinker) fails(s *script.Scenario, seed sim.Seed) (state, bool) {
+	s = edit(s, func(s *script.Scenario) { s.Seed = seed })
+	result := z.run(s, scenarios.Options{})
+	if result == nil {
+		return state{}, false
+	}
+	i := slices.IndexFunc(result.Violations, z.same)
+	if i < 0 || i > 0 && z.first {
+		return state{}, false
+	}
+	return state{s, result.Violations[i], result.Events, z.need, z.chances}, true
+}
+
+func (z *shrinker) passesWithoutDefects(s *script.Scenario) bool {
+	if len(s.Defects) == 0 {
+		return false
+	}
+	result := z.run(edit(s, func(s *script.Scenario) { s.Defects = nil }), scenarios.Options{})
+	return result != nil && result.Verdict == checker.Pass
+}
+
+// adopt makes next the current state, unless it is malformed or would fail without its defects too.
+func (z *shrinker) adopt(next state) bool {
+	writable := next.s.Validate(scenarios.Names()) == nil
+	if !writable && (z.s == z.best.s && !timed(next.s) || nameClients(next.s).Validate(scenarios.Names()) != nil) {
+		return false
+	}
+	guilty := z.passesWithoutDefects(next.s)
+	if z.guilty && !guilty {
+		return false
+	}
+	if z.state, z.guilty = next, guilty; writable {
+		z.best = next
+	}
+	return true
+}
+
+// try adopts a candidate if it clears the bar.
+func (z *shrinker) try(s *script.Scenario) bool {
+	if z.exhausted() {
+		return false
+	}
+	if s = mend(s); z.need == 0 {
+		return z.tryAny(s, z.chances)
+	}
+	// A long script is dear to run, and will be tried many more times before it is short.
+	const long, sample = 48, 5
+	if len(s.Steps) > long {
+		next, n := z.count(s, sample, sample*z.need/Seeds)
+		return n > 0 && z.adopt(next)
+	}
+	next, n := z.count(s, Seeds, z.need)
+	return n > 0 && z.adopt(next)
+}
+
+// tryAny adopts s if it fails under its own seed, or one of the first others, of n in all.
+func (z *shrinker) tryAny(s *script.Scenario, n int) bool {
+	for i := 0; i < n && !z.exhausted(); i++ {
+		seed := s.Seed
+		if i > 0 {
+			if seed = sim.Seed(i); seed == s.Seed {
+				seed = sim.Seed(n)
+			}
+		}
+		if next, ok := z.fails(s, seed); ok {
+			return z.adopt(next)
+		}
+	}
+	return false
+}
+
+// count returns under how many of n seeds s fails, and its state under the lowest. It returns zero as soon as need is out of reach.
+func (z *shrinker) count(s *script.Scenario, n, need int) (lowest state, failing int) {
+	for i, seed := range slices.Clone(z.order[:n]) {
+		if next, ok := z.fails(s, seed); ok {
+			if failing++; failing == 1 || seed < lowest.s.Seed {
+				lowest = next
+			}
+			continue
+		}
+		copy(z.order[1:i+1], z.order[:i])
+		if z.order[0] = seed; failing+n-1-i < need {
+			return state{}, 0
+		}
+	}
+	return lowest, failing
+}
