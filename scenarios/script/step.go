@@ -179,6 +179,14 @@ func (w *Workload) options() []option {
 	}
 }
 
+// WorkloadOptions returns the names that Workload.Set takes.
+func WorkloadOptions() []string { return newOptionSet(new(Workload).options()).names() }
+
+// Set changes one option, as NAME=VALUE in a file does. Validate checks its range.
+func (w *Workload) Set(name, value string) error {
+	return newOptionSet(w.options()).read(word{text: name + "=" + value, equals: len(name)})
+}
+
 var modes = []Mode{Pessimistic, Optimistic, Both}
 
 func (c *cursor) workload() Action {
