@@ -62,6 +62,12 @@ type Waiting struct {
 
 func (e Waiting) String() string { return fmt.Sprintf("%s: %s", e.Store, e.WaitFor) }
 
+// Two of the reasons for a WaitEnded. The others are wake-ups.
+const (
+	WaitTimedOut   = "timed out"
+	WaitDeadlocked = "deadlock"
+)
+
 // WaitEnded is a request's leaving that queue.
 type WaitEnded struct {
 	Waiting
