@@ -45,6 +45,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(checkCommand())
+	root.AddCommand(runCommand(), fuzzCommand(), listCommand(), checkCommand())
 	return root
 }

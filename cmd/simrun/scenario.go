@@ -1,13 +1,13 @@
 package main
 
 import (
-	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/txnsim/txnsim/scenarios"
-	"github.com/txnsim/txnsim/scenarios/generate"
+	"github.com/txnsim/txnsim/scenarios/fuzz"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -16,44 +16,74 @@ import (
 type scenarioFlags struct {
 	seed              uint64
 	settings, defects []string
+	focus             string
+	allowed           []string
 	cmd               *cobra.Command
 }
 
-// register adds --set and --defect, and --seed if the command runs one seed.
+// register adds --set and --defect. If the command runs one seed, it adds --seed, and --focus, which changes what a seed generates.
 func (f *scenarioFlags) register(cmd *cobra.Command, withSeed bool) {
 	f.cmd = cmd
 	if withSeed {
 		cmd.Flags().Uint64Var(&f.seed, "seed", 1, "run under seed `N`, which generates the scenario if no file is named")
+		f.registerFocus()
 	}
 	cmd.Flags().StringArrayVar(&f.settings, "set", nil, "override a setting, as `NAME=VALUE`; repeats")
 	cmd.Flags().StringArrayVar(&f.defects, "defect", nil, "switch on the defect `NAME`; repeats")
 }
 
-// load returns the scenario of a file, or of the seed if path is empty, with the flags applied.
-func (f *scenarioFlags) load(path string) (*script.Scenario, error) {
+func (f *scenarioFlags) registerFocus() {
+	f.cmd.Flags().StringVar(&f.focus, "focus", "", "aim random faults at `PROBE`")
+}
+
+func (f *scenarioFlags) registerAllow() {
+	f.cmd.Flags().StringSliceVar(&f.allowed, "allow", nil, "count violations of this `KIND`, and go on; repeats")
+}
+
+// target applies the flags to a scenario or, if that is nil, to generated ones.
+func (f *scenarioFlags) target(s *script.Scenario) (fuzz.Target, error) {
+	return fuzz.Target{Scenario: s, Settings: f.settings, Defects: f.defects, Focus: f.focus, Allow: f.allowed}.Checked()
+}
+
+// targetOf is target for the scenario of a file, or for generated ones if path is empty.
+func (f *scenarioFlags) targetOf(path string) (fuzz.Target, error) {
 	if path == "" {
-		s := generate.FromSeed(sim.Seed(f.seed), generate.Options{})
-		return s, f.apply(s)
+		return f.target(nil)
 	}
 	s, err := scenarios.Load(path)
 	if err != nil {
-		return nil, err
+		return fuzz.Target{}, err
 	}
-	if f.cmd.Flags().Changed("seed") {
-		s.Seed = sim.Seed(f.seed)
-	}
-	return s, f.apply(s)
+	return f.target(s)
 }
 
-func (f *scenarioFlags) apply(s *script.Scenario) error {
-	for _, pair := range f.settings {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return fmt.Errorf("--set %q: write NAME=VALUE", pair)
-		}
-		s.Settings = append(s.Settings, script.Setting{Name: name, Value: value})
+// seedOf returns the seed of --seed, or else the scenario's own.
+func (f *scenarioFlags) seedOf(t fuzz.Target) sim.Seed {
+	if t.Scenario == nil || f.cmd.Flags().Changed("seed") {
+		return sim.Seed(f.seed)
 	}
-	s.Defects = append(s.Defects, f.defects...)
-	_, err := s.Config()
-	return err
+	return t.Scenario.Seed
+}
+
+// load returns the scenario of a file, or of the seed if path is empty, with the flags applied.
+func (f *scenarioFlags) load(path string) (*script.Scenario, error) {
+	t, err := f.targetOf(path)
+	if err != nil {
+		return nil, err
+	}
+	return t.At(f.seedOf(t)), nil
+}
+
+// readSeeds reads the value of --seeds. For "random" it gives that many from a fresh one, or no end if count is 0.
+func readSeeds(cmd *cobra.Command, text string, count sim.Seed) (fuzz.Seeds, error) {
+	if !strings.EqualFold(text, "random") {
+		return fuzz.ParseSeeds(text)
+	}
+	// Every reader of JSON keeps a number of this size exactly.
+	seeds := fuzz.Seeds{First: rand.N[sim.Seed](1e12), Last: fuzz.Endless}
+	if count > 0 {
+		seeds.Last = seeds.First + count - 1
+	}
+	cmd.PrintErrf("starting at seed %d\n", seeds.First)
+	return seeds, nil
 }

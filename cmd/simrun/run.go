@@ -1,0 +1,221 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/jepsen"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/fuzz"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+)
+
+type runFlags struct {
+	scenarioFlags
+	seeds, junit, history string
+	json, trace, print    bool
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO...]",
+		Short: "Run scenarios and check them",
+		Long: `Run runs each scenario file, and each .sim file under a folder, and checks what happened.
+With no file, the seed generates the scenario.
+
+Exit status: 0 passed, 1 a violation or an unmet expectation, 2 bad input, 3 inconclusive.`,
+		Example: `  simrun run --seed 42
+  simrun run transfer.sim --set locks=pipelined --trace
+  simrun run failures/ --seeds 1-20 --junit report.xml
+  simrun run --seed 42 --print > seed-42.sim`,
+		RunE: flags.run,
+	}
+	flags.register(cmd, true)
+	flags.registerAllow()
+	f := cmd.Flags()
+	f.StringVar(&flags.seeds, "seeds", "", "run under each seed of `A-B`, or under a random one")
+	f.BoolVar(&flags.json, "json", false, "print one JSON value for each run")
+	f.StringVar(&flags.junit, "junit", "", "write a JUnit report to `FILE`")
+	f.BoolVar(&flags.trace, "trace", false, "print every event with its time (to standard error, with --json)")
+	f.StringVar(&flags.history, "history", "", "write the run's Jepsen history to `FILE`")
+	f.BoolVar(&flags.print, "print", false, "print the scenario instead of running it")
+	return cmd
+}
+
+// A plannedRun is a target and its seeds.
+type plannedRun struct {
+	fuzz.Target
+	seeds fuzz.Seeds
+}
+
+// plan reads every file, so that a mistake in one shows before anything runs.
+func (f *runFlags) plan(paths []string) (plan []plannedRun, err error) {
+	var files []*script.Scenario
+	for _, path := range paths {
+		found, bad := fuzz.Load(path)
+		files, err = append(files, found...), errors.Join(err, bad)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		files = append(files, nil)
+	}
+	var seeds fuzz.Seeds
+	ranged := f.cmd.Flags().Changed("seeds")
+	if ranged {
+		if seeds, err = readSeeds(f.cmd, f.seeds, 1); err != nil {
+			return nil, err
+		}
+	}
+	switch single := len(files) == 1 && seeds.First == seeds.Last; {
+	case ranged && f.cmd.Flags().Changed("seed"):
+		return nil, errors.New("give --seed or --seeds, not both")
+	case seeds.Last == fuzz.Endless && seeds.First != seeds.Last:
+		return nil, errors.New("run needs a last seed, as in --seeds 1-20; fuzz can go on without one")
+	case !single && (f.print || f.history != ""):
+		return nil, errors.New("--print and --history take one scenario and one seed")
+	case f.print && (f.json || f.trace || f.junit != "" || f.history != ""):
+		return nil, errors.New("--print runs nothing, so it cannot go with --json, --trace, --junit or --history")
+	}
+	for _, s := range files {
+		target, err := f.target(s)
+		if err != nil {
+			return nil, err
+		}
+		if !ranged {
+			seeds = fuzz.Seeds{First: f.seedOf(target), Last: f.seedOf(target)}
+		}
+		plan = append(plan, plannedRun{target, seeds})
+	}
+	return plan, nil
+}
+
+func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
+	plan, err := f.plan(paths)
+	if err != nil {
+		return err
+	}
+	if f.print {
+		return printText(cmd.OutOrStdout(), plan[0].At(plan[0].seeds.First).String())
+	}
+	var cases []fuzz.Case
+	verdicts, runs := map[checker.Verdict]int{}, 0
+all:
+	for _, p := range plan {
+		for seed := range p.seeds.In(fuzz.Shard{}) {
+			var c fuzz.Case
+			if c, err = f.runOne(p.Target, seed); c.Verdict != "" {
+				verdicts[c.Verdict]++
+				if runs++; f.junit != "" {
+					cases = append(cases, c)
+				}
+			}
+			if err != nil || cmd.Context().Err() != nil {
+				break all
+			}
+		}
+	}
+	if err == nil && runs > 1 && !f.json {
+		err = printText(cmd.OutOrStdout(), fmt.Sprintf("\n%s: %d passed, %d failed, %d inconclusive\n",
+			counted(runs, "run"), verdicts[checker.Pass], verdicts[checker.Fail], verdicts[checker.Unknown]))
+	}
+	switch err = errors.Join(err, writeJUnit(f.junit, "simrun run", cases)); {
+	case err != nil:
+		return err
+	case verdicts[checker.Fail] > 0:
+		return statusFailed
+	case verdicts[checker.Unknown] > 0 || cmd.Context().Err() != nil:
+		return statusInconclusive
+	}
+	return nil
+}
+
+// A shownRun is the result of one run, as it is printed.
+type shownRun struct {
+	File string `json:"scenario,omitempty"`
+	*scenarios.Result
+	Replay  string `json:"replay"`
+	Version string `json:"version"`
+}
+
+// runOne runs and prints one run. It returns the case even if it could not write it.
+func (f *runFlags) runOne(t fuzz.Target, seed sim.Seed) (fuzz.Case, error) {
+	s := t.At(seed)
+	options := scenarios.Options{Allow: t.Allow, History: f.history != ""}
+	trace := bufio.NewWriter(f.cmd.OutOrStdout())
+	if f.json {
+		trace.Reset(f.cmd.ErrOrStderr())
+	}
+	if f.trace {
+		options.Trace = func(at sim.Time, e sim.Event) {
+			_, _ = fmt.Fprintf(trace, "%12.6fs  %s\n", at.Seconds(), e) // Flush returns the first error
+		}
+	}
+	result, err := scenarios.Run(f.cmd.Context(), s, options)
+	if f.cmd.Context().Err() != nil && result == nil {
+		result = &scenarios.Result{Verdict: checker.Unknown, Reason: "the run was interrupted", Seed: seed, Violations: []scenarios.Violation{}}
+	} else if err != nil {
+		return fuzz.Case{}, err
+	}
+	shown := shownRun{t.File(), result, t.Replay(programName(), seed), scenarios.Version()}
+	cause, failed := fuzz.Cause(s, result)
+	if err = cannotWrite("the trace", trace.Flush()); err == nil && f.json {
+		err = printJSON(f.cmd.OutOrStdout(), shown)
+	} else if err == nil {
+		err = printText(f.cmd.OutOrStdout(), shown.String())
+	}
+	if err != nil && failed {
+		err = fmt.Errorf("%w\nseed %d fails with %s: %s", err, seed, cause.Kind, shown.Replay)
+	}
+	return fuzz.Case{
+		Class: cmp.Or(t.File(), "generated"), Name: fmt.Sprint("seed ", seed), Verdict: result.Verdict,
+		Kind: cause.Kind, Message: cmp.Or(cause.Message, result.Reason), Replay: []string{shown.Replay},
+	}, errors.Join(err, f.writeHistory(result))
+}
+
+func (f *runFlags) writeHistory(result *scenarios.Result) error {
+	if f.history == "" || result.History.Workload == "" {
+		return nil
+	}
+	var text bytes.Buffer
+	if err := jepsen.Write(&text, result.History); err != nil {
+		return cannotWrite(f.history, err)
+	}
+	return writeWhole(f.history, text.Bytes())
+}
+
+func (r shownRun) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s: %d committed, %d aborted, %d events, digest %s\n", paintVerdict(r.Verdict, string(r.Verdict)),
+		strings.TrimPrefix(fmt.Sprintf("%s, seed %d", r.File, r.Seed), ", "), r.Committed, r.Aborted, r.Events, r.Digest)
+	if r.Reason != "" {
+		fmt.Fprintf(&text, "  inconclusive: %s\n", r.Reason)
+	}
+	for _, v := range r.Violations {
+		kind := paintVerdict(checker.Fail, v.Kind)
+		if r.Verdict != checker.Fail {
+			kind = "as expected, " + v.Kind
+		}
+		fmt.Fprintf(&text, "  %s: %s\n", kind, hanging(v.Message))
+	}
+	for _, v := range r.Allowed {
+		fmt.Fprintf(&text, "  allowed, %s\n", hanging(v.String()))
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&text, "  note: %s\n", note)
+	}
+	if r.Verdict == checker.Fail {
+		fmt.Fprintf(&text, "  replay: %s\n", r.Replay)
+	}
+	return text.String()
+}
