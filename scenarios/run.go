@@ -18,8 +18,10 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
-// inspector is the machine of raw commands and of the final reads. No client can have its name.
-const inspector = "final,reader"
+// Inspector is the machine of raw commands and of the final reads. No client can have its name.
+const Inspector = "final,reader"
+
+const inspector = Inspector
 
 // A runner is one run. Its script is a task of a process that no fault can reach.
 type runner struct {

@@ -1,0 +1,158 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/txnsim/txnsim/scenarios/explain/internal/tale"
+)
+
+// A line of the story is one note, with those that were folded into it.
+type line struct {
+	*tale.Note
+	text    string
+	covers  []*tale.Note
+	repeats int
+	last    time.Duration // of the repeats
+}
+
+// The story aims at short lines, and drops nothing that is close to the violation until it passes long.
+const short, long = 20, 40
+
+// lines chooses what to tell. It gives up detail first, and then what is furthest from the violation or the script.
+func (s *Story) lines(f Filter) []line {
+	notes := s.passing(f)
+	if f.All {
+		lines := make([]line, len(notes))
+		for i, n := range notes {
+			lines[i] = line{Note: n, text: n.Text}
+		}
+		return lines
+	}
+	ranks := make([]rank, len(notes))
+	for i, n := range notes {
+		if ranks[i] = s.focus.rank(n); s.pinned(n) {
+			ranks[i] = cause
+		}
+	}
+	upTo := func(most rank, hard bool) []line {
+		var kept []*tale.Note
+		for i, n := range notes {
+			if ranks[i] <= most {
+				kept = append(kept, n)
+			}
+		}
+		return s.fold(kept, hard)
+	}
+	// A script that passes, or that narrates itself, is told in full.
+	whole := !s.focus.broken || slices.ContainsFunc(notes, func(n *tale.Note) bool { return n.Kind == tale.Narration })
+	room, spare := short, long
+	if whole {
+		room = len(upTo(scripted, false)) + short
+		spare = room
+	}
+	type attempt struct {
+		most rank
+		hard bool
+		room int
+	}
+	attempts := []attempt{{distant, false, room}, {distant, !whole, room + short/4}, {nearby, !whole, room + short/2}, {scripted, !whole, spare}, {cause, true, long}}
+	if f.narrows() {
+		attempts = []attempt{{distant, false, room}, {distant, true, long}}
+	}
+	var lines []line
+	for _, a := range attempts {
+		if lines = upTo(a.most, a.hard); len(lines) <= a.room {
+			return lines
+		}
+	}
+	return s.trim(lines)
+}
+
+// pinned reports whether a note is told whatever else has to go.
+func (s *Story) pinned(n *tale.Note) bool { return n.Kind == tale.Narration || n == s.parting.here }
+
+// trim keeps the lines about the violation's own transactions, and then the latest before it.
+func (s *Story) trim(lines []line) []line {
+	distance := func(l line) int {
+		switch {
+		case s.pinned(l.Note):
+			return 0
+		case l.At > s.focus.until:
+			return 3
+		case s.focus.involves(l.Note):
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(lines, func(a, b line) int {
+		if order := cmp.Compare(distance(a), distance(b)); order != 0 || !s.focus.broken || distance(a) == 3 {
+			return order
+		}
+		return cmp.Compare(b.Event, a.Event)
+	})
+	lines = lines[:long]
+	slices.SortFunc(lines, func(a, b line) int { return cmp.Or(cmp.Compare(a.Event, b.Event), cmp.Compare(a.Kind, b.Kind)) })
+	return lines
+}
+
+// fold makes one line of a step that nothing interrupted, and of the rounds of a retry loop.
+// If hard, a commit's phases count as routine too.
+func (s *Story) fold(notes []*tale.Note, hard bool) (lines []line) {
+	round := map[string]int{} // the lines since anything new began
+	for _, n := range notes {
+		l := line{Note: n, text: n.Text}
+		switch i, again := round[n.Text]; {
+		case n.Kind == tale.Answer:
+			lines, l = s.absorb(lines, l, hard)
+			clear(round)
+		case n.Kind != tale.Work:
+			clear(round)
+		case s.pinned(n):
+		case again:
+			lines[i].repeats, lines[i].last, lines[i].covers = lines[i].repeats+1, n.At, append(lines[i].covers, n)
+			continue
+		case hard && n.Weight == tale.Routine && n.Step == nil && !(s.focus.involves(n) && s.focus.touches(n)):
+			continue
+		default:
+			round[n.Text] = len(lines)
+		}
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+// absorb takes into an answer the routine work just before it and then, if it has come to it, the step's start.
+func (s *Story) absorb(lines []line, answer line, hard bool) ([]line, line) {
+	end := len(lines)
+	for ; end > 0 && answer.Step != nil; end-- {
+		l := lines[end-1]
+		if l.Step != answer.Step || l.Weight != tale.Routine || l.Phase && !hard || s.pinned(l.Note) {
+			break
+		}
+	}
+	parts := lines[end:]
+	if whole := end > 0 && lines[end-1].Note == answer.Step && answer.Short != ""; whole {
+		end--
+		answer.text = answer.Short
+	} else if slices.ContainsFunc(parts, func(l line) bool { return l.Phase }) {
+		return lines, answer
+	}
+	var clauses []string
+	for _, l := range parts {
+		clause := "; " + l.Short
+		if l.Phase {
+			clause = " " + l.Short
+		}
+		if l.Short != "" && !slices.Contains(clauses, clause) {
+			clauses = append(clauses, clause)
+		}
+	}
+	for _, l := range lines[end:] {
+		answer.covers = append(append(answer.covers, l.Note), l.covers...)
+	}
+	answer.text += strings.Join(clauses, "")
+	return lines[:end], answer
+}

@@ -1,0 +1,200 @@
+package tale
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/engine"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// locks is what the narrator knows of where each lock is, and of who believes that it has one.
+type locks struct {
+	replicas   map[string]map[txn.RegionID]*replica
+	claims     map[txn.Key][]txn.Timestamp // granted, and neither released nor ended
+	claimed    map[txn.Timestamp][]txn.Key
+	unlocked   map[claim]bool                  // prewrites that came for a lock that was not there
+	committers map[txn.Timestamp]txn.Timestamp // by commit timestamp
+	lastWrite  *Note
+	lastGrant  *Note
+	lastDrop   *Note
+	dropped    []txn.KeyLock // by lastDrop
+}
+
+type claim struct {
+	key   txn.Key
+	start txn.Timestamp
+}
+
+type replica struct {
+	engine engine.Engine
+	table  []event.TableEntry
+	status string
+}
+
+func newLocks() locks {
+	return locks{
+		replicas: map[string]map[txn.RegionID]*replica{}, claims: map[txn.Key][]txn.Timestamp{}, claimed: map[txn.Timestamp][]txn.Key{},
+		unlocked: map[claim]bool{}, committers: map[txn.Timestamp]txn.Timestamp{},
+	}
+}
+
+func (l *locks) replica(store string, region txn.RegionID) *replica {
+	if l.replicas[store] == nil {
+		l.replicas[store] = map[txn.RegionID]*replica{}
+	}
+	if l.replicas[store][region] == nil {
+		l.replicas[store][region] = &replica{}
+	}
+	return l.replicas[store][region]
+}
+
+func (r *replica) stores(key txn.Key, start txn.Timestamp) bool {
+	l := r.engine.Row(key).Lock
+	return l != nil && l.Start == start
+}
+
+func listed(table []event.TableEntry, key txn.Key, start txn.Timestamp) bool {
+	i, found := slices.BinarySearchFunc(table, key, func(e event.TableEntry, key txn.Key) int { return cmp.Compare(e.Key, key) })
+	return found && table[i].Start == start
+}
+
+func (l *locks) release(key txn.Key, start txn.Timestamp) {
+	l.claims[key] = slices.DeleteFunc(l.claims[key], func(other txn.Timestamp) bool { return other == start })
+}
+
+func (l *locks) forgetClaims(start txn.Timestamp) {
+	for _, key := range l.claimed[start] {
+		l.release(key, start)
+	}
+	delete(l.claimed, start)
+}
+
+func (n *narrator) load(e event.Loaded) {
+	r := n.replica(e.Store.String(), e.Region.ID)
+	r.engine = engine.Engine{}
+	r.engine.Apply(e.Contents)
+}
+
+// inspect notes whether the locks that a prewrite relies on are there as it starts.
+func (n *narrator) inspect(store string, request *txn.Request) {
+	prewrite, ok := request.Command.(*txn.Prewrite)
+	if !ok {
+		return
+	}
+	r := n.replica(store, request.Region)
+	for i, key := range prewrite.Keys {
+		if c := (claim{key, prewrite.Start}); r.stores(key, c.start) || listed(r.table, key, c.start) {
+			delete(n.unlocked, c)
+		} else if prewrite.Mutations[i].Action == txn.DoPessimisticCheck {
+			n.unlocked[c] = true
+		}
+	}
+}
+
+var places = map[txn.LockMode]string{
+	txn.InMemory:   "only in %s's memory",
+	txn.Pipelined:  "granted by %s before Raft has stored it",
+	txn.Persistent: "stored by %s through Raft",
+}
+
+func (n *narrator) granted(e event.LockGranted) {
+	store, place := e.Store.String(), fmt.Sprintf(places[e.Mode], e.Store)
+	client, ok := n.owner[e.Start]
+	if !ok {
+		client = rawClient
+	}
+	// The keys of one request are granted in consecutive events.
+	note := n.lastGrant
+	if previous, ok := n.Events[n.now-1].Event.(event.LockGranted); ok && previous.Start == e.Start && note.Weight == Routine {
+		note.Keys = append(note.Keys, e.Key)
+	} else {
+		note = n.onBehalf(n.work(Routine, store, client, []txn.Key{e.Key}, ""), e.Start)
+	}
+	if last := n.lastWrite; e.Mode == txn.Persistent && last != nil && last.At == note.At && last.Client == client {
+		last.Text = ""
+	}
+	n.lastGrant = note
+	note.Text = fmt.Sprintf("%s's lock on %s is now %s", n.Names.Of(e.Start), keyList(note.Keys), place)
+	if e.Mode == txn.InMemory {
+		note.Text = fmt.Sprintf("%s gives %s the lock on %s, in its memory only", store, n.Names.Of(e.Start), keyList(note.Keys))
+	}
+	note.Short = "the lock is " + place
+	for _, rival := range n.claims[e.Key] {
+		if rival != e.Start && client != rawClient {
+			note.about(rival).remark(", while %s still believes that it holds %s", n.Names.Of(rival), Word(e.Key))
+			break
+		}
+	}
+	if !slices.Contains(n.claims[e.Key], e.Start) {
+		n.claims[e.Key], n.claimed[e.Start] = append(n.claims[e.Key], e.Start), append(n.claimed[e.Start], e.Key)
+	}
+}
+
+// onlyInMemory returns the entries of a replica's table that have no stored copy and are not on their way out, less those of kept.
+func (r *replica) onlyInMemory(kept []event.TableEntry) (lost []txn.KeyLock) {
+	for _, old := range r.table {
+		if !old.Flagged && !listed(kept, old.Key, old.Start) && !r.stores(old.Key, old.Start) {
+			lost = append(lost, old.KeyLock)
+		}
+	}
+	return lost
+}
+
+func (n *narrator) lockList(locks []txn.KeyLock) string {
+	return List(locks, func(l txn.KeyLock) string { return n.Names.Of(l.Start) + "'s lock on " + Word(l.Key) })
+}
+
+func (note *Note) aboutLocks(locks []txn.KeyLock) *Note {
+	for _, l := range locks {
+		note.about(l.Start).Keys = append(note.Keys, l.Key)
+	}
+	return note
+}
+
+// forget empties a crashed store's tables, and returns the locks that are gone with them.
+func (l *locks) forget(store string) (lost []txn.KeyLock) {
+	for _, region := range slices.Sorted(maps.Keys(l.replicas[store])) {
+		lost = append(lost, l.replicas[store][region].onlyInMemory(nil)...)
+	}
+	delete(l.replicas, store)
+	return lost
+}
+
+func (n *narrator) tableChanged(e event.Table) {
+	store := e.Store.String()
+	r := n.replica(store, e.Region.ID)
+	// A split takes locks out of one table just before it puts them into another.
+	if last := n.lastDrop; last != nil && last.Where == store && last.At == n.Events[n.now].At {
+		n.dropped = slices.DeleteFunc(n.dropped, func(l txn.KeyLock) bool { return listed(e.Entries, l.Key, l.Start) })
+		n.wordDrop()
+	}
+	if lost := r.onlyInMemory(e.Entries); lost != nil {
+		n.lastDrop, n.dropped = n.say(Work, Notable, store, "").aboutLocks(lost), lost
+		n.lastDrop.Scripted = n.scripted[n.owner[lost[0].Start]]
+		n.wordDrop()
+	}
+	r.table, r.status = e.Entries, e.Status
+}
+
+func (n *narrator) wordDrop() {
+	if n.lastDrop.Text = ""; len(n.dropped) > 0 {
+		n.lastDrop.Text = fmt.Sprintf("%s drops %s from its memory, and has no stored copy", n.lastDrop.Where, n.lockList(n.dropped))
+	}
+}
+
+// remarkOnRead points out a read from a deposed leader, or one that passes a lock which could commit below it.
+func (n *narrator) remarkOnRead(note *Note, store string, region txn.RegionID, read *txn.Read) {
+	if leader := n.leaders[region]; leader.Store.String() != store {
+		note.remark(", although %s has been elected in its place", leader.Store)
+	}
+	for _, key := range read.Keys {
+		if l := n.replica(store, region).engine.Row(key).Lock; l != nil && l.Type < txn.LockOnly && l.Start < read.TS && l.MinCommit <= read.TS {
+			note.about(l.Start).remark(", past %s's prewritten lock on %s", n.Names.Of(l.Start), Word(key))
+			return
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package tale
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/world"
+)
+
+// A narrator reads the events once, in order.
+type narrator struct {
+	*Tale
+	now         int // the event in hand
+	begun, over bool
+	steps
+	locks
+	messages
+
+	leaders map[txn.RegionID]event.Peer // the latest elected, with the Region as it is now
+	applied map[txn.RegionID]txn.Index  // the furthest on any replica
+	shapes  map[txn.RegionID]txn.Epoch  // the latest told
+	crashed map[string]bool
+	caught  map[faults.Rule]bool
+}
+
+func narrate(t *Tale, s *script.Scenario) {
+	n := &narrator{
+		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
+		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
+		crashed: map[string]bool{}, caught: map[faults.Rule]bool{},
+	}
+	for n.now = range t.Events {
+		n.read(t.Events[n.now].Event)
+	}
+	t.Notes = slices.DeleteFunc(t.Notes, func(note *Note) bool { return note.Text == "" })
+}
+
+func (n *narrator) read(e sim.Event) {
+	switch e := e.(type) {
+	case scenarios.ScriptBegan:
+		n.scriptBegan()
+	case scenarios.ScriptEnded:
+		n.over = true
+		n.say(Cluster, Minor, "", "the script is done: faults end, and the checker reads every key")
+	case scenarios.StepBegan:
+		n.stepBegan(e.Step)
+	case scenarios.StepEnded:
+		n.stepEnded(e)
+	case event.Txn:
+		n.turn(e)
+	case world.Packet:
+		n.packet(e)
+	case event.Latches:
+		if !e.Released {
+			n.inspect(e.Store.String(), e.Request)
+		}
+	case event.LockGranted:
+		n.granted(e)
+	case *event.Finished:
+		n.finished(e)
+	case *event.Applied:
+		n.apply(e)
+	case event.Table:
+		n.tableChanged(e)
+	case event.Loaded:
+		n.load(e)
+	case sim.Reached:
+		n.reached(e)
+	default:
+		n.readWaits(e)
+		n.readCluster(e)
+	}
+}
+
+// say adds a note about the event in hand. The start-up of the cluster goes untold.
+func (n *narrator) say(kind Kind, weight Weight, where, format string, args ...any) *Note {
+	note := &Note{
+		Event: n.now, At: n.Events[n.now].At, Kind: kind, Weight: weight, Where: where, Late: n.over, Text: fmt.Sprintf(format, args...),
+	}
+	if n.begun {
+		n.Notes = append(n.Notes, note)
+	}
+	return note
+}
+
+// work adds a note of what a machine did for a client, and ties it to that client's step.
+func (n *narrator) work(weight Weight, where, client string, keys []txn.Key, format string, args ...any) *Note {
+	note := n.say(Work, weight, where, format, args...)
+	note.Client, note.Keys, note.Step = client, keys, n.open[client]
+	if note.Scripted = n.scripted[client]; note.Step != nil {
+		note.Scripted = note.Step.Scripted
+	}
+	return note.about(n.current[client])
+}
+
+func (note *Note) about(starts ...txn.Timestamp) *Note {
+	for _, start := range starts {
+		if start != 0 && !slices.Contains(note.Txns, start) {
+			note.Txns = append(note.Txns, start)
+		}
+	}
+	return note
+}
+
+// remark adds something surprising to a note, which is then worth a line of its own.
+func (note *Note) remark(format string, args ...any) {
+	note.Text += fmt.Sprintf(format, args...)
+	note.Weight = Notable
+}

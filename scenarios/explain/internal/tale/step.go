@@ -1,0 +1,279 @@
+package tale
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// rawClient is who raw commands say that they come from.
+const rawClient = "raw"
+
+// steps is what the narrator knows of clients and their steps.
+type steps struct {
+	scripted map[string]bool
+	current  map[string]txn.Timestamp
+	owner    map[txn.Timestamp]string
+	open     map[string]*Note   // by client
+	pending  map[string][]*Note // other steps that have not ended, by their text
+	repeats  map[repeat]int
+	narrated map[*string]bool
+	buffered map[string][]string // each client's writes, in words
+}
+
+// A repeat is a step of the script, which every can run many times.
+type repeat struct {
+	line int
+	text string
+}
+
+func newSteps(s *script.Scenario) steps {
+	scripted := map[string]bool{rawClient: true}
+	for _, client := range s.Clients() {
+		scripted[client] = true
+	}
+	return steps{
+		scripted, map[string]txn.Timestamp{}, map[txn.Timestamp]string{}, map[string]*Note{},
+		map[string][]*Note{}, map[repeat]int{}, map[*string]bool{}, map[string][]string{},
+	}
+}
+
+// actor names a client by its latest transaction.
+func (n *narrator) actor(client string) string {
+	if start := n.current[client]; start != 0 {
+		return n.Names.Of(start)
+	}
+	if client == rawClient {
+		return "the script"
+	}
+	return Machine(client)
+}
+
+func (n *narrator) turn(e event.Txn) {
+	switch e.Phase {
+	case event.Began:
+		n.current[e.Client], n.owner[e.Start], n.buffered[e.Client] = e.Start, e.Client, nil
+	case event.Ended:
+		n.forgetClaims(e.Start)
+	default:
+	}
+}
+
+// comment tells a step's comments once: at its start or, if that is never traced, at its end.
+func (n *narrator) comment(step script.Step) {
+	if len(step.Comments) > 0 && !n.narrated[&step.Comments[0]] {
+		n.narrated[&step.Comments[0]] = true
+		n.say(Narration, Notable, "", "%s", strings.TrimSpace(strings.Join(step.Comments, "\n"))).Scripted = true
+	}
+}
+
+// ownStep reports whether a step is the script's own, and not a random fault or an armed step's umpteenth run.
+func (n *narrator) ownStep(step script.Step) bool {
+	const enough = 3
+	if injected, ok := n.Events[n.now-1].Event.(faults.Injected); ok {
+		if _, random := injected.Fault.(faults.Custom); random {
+			return false
+		}
+	}
+	if !step.Background {
+		return true
+	}
+	id := repeat{step.Line, step.Action.String()}
+	n.repeats[id]++
+	return n.repeats[id] <= enough
+}
+
+func (n *narrator) stepBegan(step script.Step) {
+	n.comment(step)
+	if c, ok := step.Action.(script.Client); ok {
+		delete(n.open, c.Name)
+		aim, keys, span := aimOf(c.Statement)
+		ask := n.work(Notable, c.Name, c.Name, keys, "%s asks to %s", n.actor(c.Name), aim)
+		if _, begins := c.Statement.(script.Begin); begins {
+			ask.Text = ""
+		}
+		ask.Kind, ask.Range, ask.Scripted = Ask, span, ask.Scripted && n.ownStep(step)
+		n.open[c.Name] = ask
+		return
+	}
+	ask := n.say(Ask, Notable, script.PD, "")
+	ask.Scripted = n.ownStep(step)
+	switch a := step.Action.(type) {
+	case script.Transfer:
+		ask.Text, ask.Range = fmt.Sprintf("pd starts a planned transfer of %s to %s", n.regionOf(a.Key), a.To), n.rangeOf(a.Key)
+	case script.Split:
+		ask.Text, ask.Range = "pd starts a split at "+Word(a.Key), n.rangeOf(a.Key)
+	case script.Merge:
+		ask.Text = fmt.Sprintf("pd starts to merge %s into its left neighbour", n.regionOf(a.Key))
+	case script.Move:
+		ask.Text, ask.Range = fmt.Sprintf("pd starts to move a replica of %s from %s to %s", n.regionOf(a.Key), a.From, a.To), n.rangeOf(a.Key)
+	case script.GC, script.DeleteRange:
+		ask.Where = script.GCWorker
+		n.scripted[script.GCWorker] = ask.Scripted
+	case script.Raw:
+		keys, start := a.Command.Subject()
+		ask.Text, ask.Where, ask.Client, ask.Keys = "the script sends "+a.String(), scenarios.Inspector, rawClient, keys
+		n.open[rawClient] = ask.about(start)
+	default:
+		n.instant(ask, a)
+		return
+	}
+	text := step.Action.String()
+	n.pending[text] = append(n.pending[text], ask)
+}
+
+// instant words a step that has no answer. A fault or a sleep shows in what follows it.
+func (n *narrator) instant(note *Note, action script.Action) {
+	note.Kind, note.Where = Answer, ""
+	switch a := action.(type) {
+	case script.Route:
+		note.Text = fmt.Sprintf("%s believes that %s leads %s", n.actor(a.Client), a.Store, n.regionOf(a.Key))
+		note.Where, note.Client, note.Keys = a.Client, a.Client, []txn.Key{a.Key}
+	case script.Workload:
+		note.Text = fmt.Sprintf("the %s workload starts: %d clients share %d transactions on %d keys", a.Name, a.Clients, a.Txns, a.Keys)
+	case script.RandomFaults:
+		note.Text = fmt.Sprintf("random faults start, about %s apart", a.Every)
+	case script.ExpectLock, script.ExpectRecord, script.ExpectLeader, script.ExpectBlocked, script.ExpectProbe:
+		note.Text, note.Weight = "the script checks: "+a.String(), Minor
+	}
+}
+
+func (n *narrator) stepEnded(e scenarios.StepEnded) {
+	n.comment(e.Step)
+	if c, ok := e.Step.Action.(script.Client); ok {
+		if _, waits := c.Statement.(script.Wait); !waits {
+			n.answer(c, e)
+		}
+		return
+	}
+	text := e.Step.Action.String()
+	if len(n.pending[text]) == 0 {
+		return
+	}
+	ask := n.pending[text][0]
+	n.pending[text] = n.pending[text][1:]
+	note := n.say(Answer, Notable, ask.Where, "")
+	note.Step, note.Scripted, note.Client, note.Keys, note.Range, note.Txns = ask, ask.Scripted, ask.Client, ask.Keys, ask.Range, ask.Txns
+	verb, _, _ := strings.Cut(text, " ")
+	switch {
+	case ask.Client == rawClient:
+		note.Text, note.Short = "the answer is "+e.Result, text+" => "+e.Result
+	case e.Err != nil:
+		note.Text = fmt.Sprintf("the %s fails: %s", verb, n.failure(e.Err))
+	default:
+		note.Text, note.Weight = fmt.Sprintf("the %s is complete", verb), Minor
+	}
+}
+
+func (n *narrator) answer(c script.Client, e scenarios.StepEnded) {
+	aim, keys, span := aimOf(c.Statement)
+	who := n.actor(c.Name)
+	note := n.work(Notable, c.Name, c.Name, keys, "")
+	note.Kind, note.Range = Answer, span
+	delete(n.open, c.Name)
+	switch _, commits := c.Statement.(script.Commit); {
+	case e.Err == nil:
+		n.succeed(note, who, c, clip(e.Result))
+	case commits && txn.CodeOf(e.Err) == txn.ResultUndetermined:
+		note.Text = who + " never learns whether it has committed"
+		if bad, _ := errors.AsType[*txn.Error](e.Err); bad.Reason != "" {
+			note.Text += ": " + bad.Reason
+		}
+	case txn.CodeOf(e.Err) == txn.InvalidTxn:
+		note.Text, note.Weight = fmt.Sprintf("%s cannot %s: %s", who, aim, n.failure(e.Err)), Routine
+	default:
+		note.Text = fmt.Sprintf("%s fails to %s: %s", who, aim, n.failure(e.Err))
+	}
+	note.Short = cmp.Or(note.Short, note.Text)
+}
+
+func (n *narrator) succeed(note *Note, who string, c script.Client, result string) {
+	switch s := c.Statement.(type) {
+	case script.Begin:
+		note.Text = fmt.Sprintf("%s begins %s, with its snapshot at %s", who, describe(s.Options), n.current[c.Name])
+	case script.Get:
+		if note.Text = who + " reads " + valuesOf(s.Keys, result); s.Latest {
+			note.Text = Machine(c.Name) + " reads the latest " + valuesOf(s.Keys, result)
+		}
+	case script.Scan:
+		note.Text = fmt.Sprintf("%s scans %s and sees %s", who, Span(s.Range), result)
+	case script.Lock:
+		note.Text = fmt.Sprintf("%s locks %s and reads %s", who, keyList(s.Keys), result)
+	case script.Write:
+		change := changeOf(s.Key, s.Value, s.Op == txn.OpDelete)
+		n.buffered[c.Name] = append(n.buffered[c.Name], change)
+		if note.Text = fmt.Sprintf("%s buffers %s for its commit", who, change); s.Unlocked {
+			note.Text += ", with no lock"
+		}
+	case script.Commit:
+		note.Text, note.Short = who+" is told that it has committed", who+" commits, with nothing to write"
+		if writes := slices.Compact(n.buffered[c.Name]); writes != nil {
+			note.Short = who + " commits " + Sentence(writes)
+		}
+	case script.Rollback:
+		note.Text = who + " rolls back"
+	}
+}
+
+// aimOf words what a statement is for, and returns the keys that it names.
+func aimOf(statement script.Statement) (string, []txn.Key, *txn.Range) {
+	switch s := statement.(type) {
+	case script.Begin:
+		return "begin", nil, nil
+	case script.Get:
+		return "read " + keyList(s.Keys), s.Keys, nil
+	case script.Scan:
+		return "scan " + Span(s.Range), nil, &s.Range
+	case script.Lock:
+		return "lock " + keyList(s.Keys), s.Keys, nil
+	case script.Write:
+		return s.Op.String() + " " + Word(s.Key), []txn.Key{s.Key}, nil
+	case script.Rollback:
+		return "roll back", nil, nil
+	}
+	return statement.String(), nil, nil
+}
+
+func describe(o txn.Options) string {
+	text := "a pessimistic transaction"
+	if o.Optimistic {
+		text = "an optimistic transaction"
+	}
+	if options := strings.Fields(script.Begin{Options: o}.String()); len(options) > 2 {
+		text += " (" + strings.Join(options[2:], ", ") + ")"
+	}
+	return text
+}
+
+func valuesOf(keys []txn.Key, result string) string {
+	switch {
+	case len(keys) > 1:
+		return keyList(keys) + ": " + result
+	case result == "none":
+		return Word(keys[0]) + " and finds nothing"
+	}
+	return Word(keys[0]) + "=" + result
+}
+
+func changeOf(key txn.Key, value string, deletes bool) string {
+	if deletes {
+		return "a delete of " + Word(key)
+	}
+	return Pair(txn.Pair{Key: key, Value: value})
+}
+
+func clip(text string) string {
+	const longest = 60
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "..."
+	}
+	return text
+}

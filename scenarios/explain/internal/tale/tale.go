@@ -1,0 +1,122 @@
+// Package tale puts the events of one run into plain sentences. It never looks at which defects are on.
+package tale
+
+import (
+	"context"
+	"time"
+
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/world"
+)
+
+// A Kind says what a Note is about.
+type Kind uint8
+
+// The kinds.
+const (
+	Narration Kind = iota // a comment of the script
+	Ask                   // the start of a step
+	Answer                // its end
+	Work                  // what a machine did for a client
+	Cluster               // leadership, and the shape of Regions
+	Fault
+)
+
+// A Weight says how much a reader would miss a Note.
+type Weight uint8
+
+// The weights.
+const (
+	Minor   Weight = iota // retries, redirects and echoes on other replicas
+	Routine               // what the step's answer implies
+	Notable
+)
+
+// A Note is one sentence about one event.
+type Note struct {
+	Event  int           // its place in Tale.Events
+	At     time.Duration // since the script began
+	Kind   Kind
+	Weight Weight
+	Text   string // with no full stop
+	// Short is a Routine note's clause in its step's answer, or an Answer's text when it stands for the whole step.
+	Short string
+	// Phase is set on the prewrites and commits of a commit, which are worth their own lines where there is room.
+	Phase bool
+
+	Where, Client string
+	Keys          []txn.Key
+	Range         *txn.Range
+	Txns          []txn.Timestamp
+
+	Step     *Note // the Ask that it belongs to
+	Scripted bool  // it follows from a step of the script, and not from a workload or a random fault
+	Late     bool  // it came after the script had ended
+}
+
+// An Event is an event of the trace, and its time since the script began.
+type Event struct {
+	At time.Duration
+	sim.Event
+}
+
+// A Tale is one run, and what there is to say about it.
+type Tale struct {
+	Result *scenarios.Result
+	Events []Event
+	Notes  []*Note
+	Names  Names
+	// Began is the simulated time of the script's first step.
+	Began sim.Time
+	// Leaders are those at that time, in the order of their keys.
+	Leaders []event.Peer
+	// Final is what the final read saw, in order.
+	Final []txn.Pair
+}
+
+// Of runs a scenario. Unless whole is set, it keeps only the events that a Note can come from.
+func Of(ctx context.Context, s *script.Scenario, whole bool) (*Tale, error) {
+	t := &Tale{}
+	result, err := scenarios.Run(ctx, s, scenarios.Options{Trace: func(at sim.Time, e sim.Event) {
+		if _, begins := e.(scenarios.ScriptBegan); begins {
+			t.Began = at
+		}
+		if whole || !mute(e) {
+			t.Events = append(t.Events, Event{at, e})
+		}
+	}})
+	if err != nil {
+		return nil, err
+	}
+	for i := range t.Events {
+		t.Events[i].At -= t.Began
+	}
+	t.Result, t.Names = result, nameAll(t.Events)
+	narrate(t, s)
+	return t, nil
+}
+
+func mute(e sim.Event) bool {
+	switch e := e.(type) {
+	case world.Packet:
+		return requestOf(e.Message) == nil
+	case *event.Appended, event.Graph:
+		return true
+	}
+	return false
+}
+
+// requestOf returns the request that a message is, or answers.
+func requestOf(m world.Message) *txn.Request {
+	switch m := m.(type) {
+	case *txn.Request:
+		return m
+	case *txn.Response:
+		return m.Request
+	}
+	return nil
+}
