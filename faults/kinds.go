@@ -8,45 +8,55 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
+// holdKinds names the kind of fault that holds each kind of point.
+var holdKinds = map[sim.PointKind]string{sim.Message: "delay", sim.Stage: "stall"}
+
 // Kinds returns the random faults that suit any system.
 func Kinds() []Kind {
+	kind := func(name, summary string, draw func(*Mix, sim.Choices) Episode) Kind {
+		return Kind{Name: name, Summary: summary, Draw: draw}
+	}
 	return []Kind{
-		{"crash", "a server or a service crashes, and restarts later", func(m *Mix, c sim.Choices) Episode {
-			return crash(c, slices.Concat(m.Servers, m.Servers, m.Services))
-		}},
-		{"crash-client", "a client crashes, and restarts later", func(m *Mix, c sim.Choices) Episode { return crash(c, m.Clients) }},
-		{"pause", "any process freezes for a while", func(m *Mix, c sim.Choices) Episode {
-			who := sim.Pick(c, slices.Concat(m.Servers, m.Services, m.Clients)...)
+		kind("crash", "a server or a service crashes, and restarts later", func(m *Mix, c sim.Choices) Episode {
+			if sim.Chance(c, 15) {
+				return crash(c, m.Services...)
+			}
+			return crash(c, m.Server(c))
+		}),
+		kind("crash-client", "a client crashes, and restarts later", func(m *Mix, c sim.Choices) Episode { return crash(c, m.Clients...) }),
+		kind("pause", "any process freezes for a while", func(m *Mix, c sim.Choices) Episode {
+			who := sim.Pick(c, slices.Concat([]string{m.Server(c), m.Server(c), m.Server(c)}, m.Services, m.Clients)...)
 			return Episode{Begin: Pause{who}, End: Resume{who}}
-		}},
-		{"isolate", "a server is cut off from the others, but not from clients", func(m *Mix, c sim.Choices) Episode {
-			return Episode{Begin: Isolate{sim.Pick(c, m.Servers...)}, End: Heal{}}
-		}},
-		{"partition", "two groups of machines lose touch, while the rest reach both", func(m *Mix, c sim.Choices) Episode {
+		}),
+		kind("isolate", "a server is cut off from the others, but not from clients", func(m *Mix, c sim.Choices) Episode {
+			return Episode{Begin: Isolate{m.Server(c)}, End: Heal{}}
+		}),
+		kind("partition", "two groups of machines lose touch, while the rest reach both", func(m *Mix, c sim.Choices) Episode {
 			return split(m, c, func(a, b []string) Fault { return Partition{[][]string{a, b}} })
-		}},
-		{"cut", "links fail in one direction", func(m *Mix, c sim.Choices) Episode {
+		}),
+		kind("cut", "links fail in one direction", func(m *Mix, c sim.Choices) Episode {
 			return split(m, c, func(a, b []string) Fault { return Cut{a, b} })
-		}},
-		{"flaky", "the network loses, duplicates and delays messages at random", func(m *Mix, c sim.Choices) Episode {
+		}),
+		kind("lag", "what the other servers send to one is slow to arrive", lag),
+		kind("flaky", "the network loses, duplicates and delays messages at random", func(m *Mix, c sim.Choices) Episode {
 			return Episode{Begin: Flaky{sim.Pick(c, 2, 10, 30), m.Length(c)}, End: Heal{}}
-		}},
-		{"delay", "some messages arrive very late", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Message) }},
-		{"drop", "some messages are lost", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Drop, sim.Message) }},
-		{"duplicate", "a request arrives again, much later", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Copy, sim.Message) }},
-		{"stall", "work stalls at one stage inside a server", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Stage) }},
-		{"slow-disk", "a server's syncs take long", func(m *Mix, c sim.Choices) Episode {
-			who := sim.Pick(c, m.Servers...)
-			return Episode{Begin: SlowDisk{who, max(m.Length(c)/4, 1)}, End: SlowDisk{Who: who}}
-		}},
-		{"drift", "a server's clock runs fast or slow", func(m *Mix, c sim.Choices) Episode {
+		}),
+		kind("delay", "some messages arrive very late", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Message) }),
+		kind("drop", "some messages are lost", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Drop, sim.Message) }),
+		kind("duplicate", "a request arrives again, much later", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Copy, sim.Message) }),
+		kind("stall", "work stalls at one stage inside a server", func(m *Mix, c sim.Choices) Episode { return rule(m, c, Hold, sim.Stage) }),
+		kind("slow-disk", "a server's syncs take long", func(m *Mix, c sim.Choices) Episode {
+			who := m.Server(c)
+			return Episode{Begin: SlowDisk{who, m.Length(c) / 4}, End: SlowDisk{Who: who}}
+		}),
+		kind("drift", "a server's clock runs fast or slow", func(m *Mix, c sim.Choices) Episode {
 			return Episode{Begin: Drift{sim.Pick(c, m.Servers...), sim.Pick(c, m.MaxDrift, -m.MaxDrift)}}
-		}},
-		{"jump", "a service's wall clock jumps forwards, or back for a while", jump},
+		}),
+		kind("jump", "a service's wall clock jumps forwards, or back for a while", jump),
 	}
 }
 
-func crash(c sim.Choices, machines []string) Episode {
+func crash(c sim.Choices, machines ...string) Episode {
 	if len(machines) == 0 {
 		return Episode{}
 	}
@@ -68,6 +78,13 @@ func split(m *Mix, c sim.Choices, fault func(a, b []string) Fault) Episode {
 	return Episode{Begin: fault(machines[:middle], machines[middle:end]), End: Heal{}}
 }
 
+func lag(m *Mix, c sim.Choices) Episode {
+	if m.Chatter == "" {
+		return Episode{}
+	}
+	return m.Rule(Hold, Moment{Point: m.Chatter, Store: m.Server(c)})
+}
+
 func rule(m *Mix, c sim.Choices, verb Verb, kind sim.PointKind) Episode {
 	moment := Moment{Point: m.point(c, kind)}
 	if verb == Copy {
@@ -78,12 +95,12 @@ func rule(m *Mix, c sim.Choices, verb Verb, kind sim.PointKind) Episode {
 		return Episode{}
 	}
 	if sim.Chance(c, 50) {
-		moment.Store = sim.Pick(c, m.Servers...)
+		moment.Store = m.Server(c)
 	}
-	if len(m.Keys) > 0 && sim.Chance(c, 20) {
-		moment.Key = sim.Pick(c, m.Keys...)
+	if sim.Chance(c, 20) {
+		moment.Key = m.key
 	}
-	if sim.Chance(c, 50) {
+	if sim.Chance(c, 40) {
 		moment.Nth = sim.Between(c, 1, 3)
 	}
 	return m.Rule(verb, moment)

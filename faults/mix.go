@@ -22,6 +22,8 @@ type Kind struct {
 	Name, Summary string
 	// Draw returns an episode with no Begin if the mix has nobody to aim it at.
 	Draw func(*Mix, sim.Choices) Episode
+	// LeadsTo has the first words of the names of the points that such a fault makes the system pass.
+	LeadsTo []string
 }
 
 // A Mix is what random faults are drawn from.
@@ -31,36 +33,84 @@ type Mix struct {
 	Every time.Duration
 	// Servers are the cluster, Services are other machines that can fail, and Clients can too.
 	Servers, Services, Clients []string
-	// Keys, if any, narrow rules and triggers.
-	Keys []string
+	// Keys, if any, narrow rules. Leader, if set, returns the server in charge of one, which most faults then hit.
+	Keys   []string
+	Leader func(key string) string
 	// Points are those that rules and triggers aim at. Run fills them in as the run reaches them.
 	Points []sim.Point
 	// Focus, if set, is the point that most faults wait for.
 	Focus string
+	// Chatter, if set, is the family of the messages that servers send each other.
+	Chatter string
 	// MaxDrift bounds the drift of clocks, in percent.
 	MaxDrift int
 
+	key    string // that the faults being drawn are about
 	rules  int
 	prefix string // keeps the names of its rules apart from those of other mixes, and of a script
 }
 
 // Length draws how long a fault lasts.
-func (m *Mix) Length(c sim.Choices) time.Duration { return sim.Scaled(c, 6*m.Every, 7) }
+func (m *Mix) Length(c sim.Choices) time.Duration { return sim.Scaled(c, 6*m.Every, 5) }
 
-// Draw returns a random episode. Some wait for a probe, so that they land in the narrow windows.
-func (m *Mix) Draw(c sim.Choices) Episode {
-	e := sim.Pick(c, m.Kinds...).Draw(m, c)
-	switch {
+// Key returns the key that the faults being drawn are about.
+func (m *Mix) Key() string { return m.key }
+
+// Server returns a server to hit: mostly the one in charge of Key.
+func (m *Mix) Server(c sim.Choices) string {
+	if m.Leader != nil && !sim.Chance(c, 30) {
+		if leader := m.Leader(m.key); leader != "" {
+			return leader
+		}
+	}
+	return sim.Pick(c, m.Servers...)
+}
+
+// Draw returns a fault about a key, or about any if that is empty. It may come after traps: faults that wait
+// for something that it leads to. Some others wait for a probe. So they land in the narrow windows.
+func (m *Mix) Draw(c sim.Choices, key string) []Episode {
+	if m.key = key; key == "" && len(m.Keys) > 0 {
+		m.key = sim.Pick(c, m.Keys...)
+	}
+	kind := sim.Pick(c, m.Kinds...)
+	var episodes []Episode
+	for len(kind.LeadsTo) > 0 && len(episodes) < 3 && sim.Chance(c, 45) {
+		episodes = append(episodes, m.trap(c, kind.LeadsTo))
+	}
+	switch e := kind.Draw(m, c); {
 	case m.Focus != "" && sim.Chance(c, 75):
-		e.Trigger = Moment{Point: m.Focus}
-	case sim.Chance(c, 30):
-		e.Trigger = Moment{Point: m.point(c, sim.Probe)}
+		episodes = append(episodes, m.arm(c, e, m.Focus))
+	case sim.Chance(c, 20):
+		episodes = append(episodes, m.arm(c, e, m.point(c, sim.Probe)))
 	default:
+		episodes = append(episodes, e)
+	}
+	return slices.DeleteFunc(episodes, func(e Episode) bool { return e.Begin == nil })
+}
+
+// trap draws a fault at one of the points whose names start so.
+func (m *Mix) trap(c sim.Choices, prefixes []string) Episode {
+	prefix := sim.Pick(c, prefixes...)
+	point := sim.Pick(c, slices.DeleteFunc(slices.Clone(allPoints()), func(p sim.Point) bool { return !strings.HasPrefix(p.String(), prefix) })...)
+	holds := slices.ContainsFunc(m.Kinds, func(k Kind) bool { return k.Name == holdKinds[point.Kind()] })
+	if !holds || sim.Chance(c, 25) {
+		return m.arm(c, sim.Pick(c, m.Kinds...).Draw(m, c), point.String())
+	}
+	moment := Moment{Point: point.String()}
+	if point.Kind() == sim.Stage && sim.Chance(c, 70) {
+		moment.Store = m.Server(c)
+	}
+	return m.Rule(Hold, moment)
+}
+
+// arm makes an episode wait for a point: often, for its own victim to be there.
+func (m *Mix) arm(c sim.Choices, e Episode, point string) Episode {
+	if e.Trigger.Point = point; point == "" {
 		return e
 	}
-	if who := victim(e.Begin); slices.Contains(m.Servers, who) && sim.Chance(c, 70) {
+	if who := victim(e.Begin); slices.Contains(m.Servers, who) && sim.Chance(c, 50) {
 		e.Trigger.Store = who
-	} else if slices.Contains(m.Clients, who) {
+	} else if slices.Contains(m.Clients, who) && sim.Chance(c, 70) {
 		e.Trigger.By = who
 	}
 	return e
@@ -71,8 +121,6 @@ func victim(f Fault) string {
 	case Crash:
 		return f.Who
 	case Pause:
-		return f.Who
-	case Isolate:
 		return f.Who
 	}
 	return ""
@@ -92,42 +140,4 @@ func (m *Mix) Rule(verb Verb, moment Moment) Episode {
 	m.rules++
 	name := m.prefix + string(verb[:1]) + strconv.Itoa(m.rules)
 	return Episode{Begin: Rule{verb, name, moment}, End: Release{name}}
-}
-
-// Run injects faults from the mix, drawn from the run's seed, until Calm.
-func (in *Injector) Run(m Mix) {
-	s, era := in.world.Sim, in.era
-	random := s.Stream("faults " + strconv.Itoa(in.mixes))
-	m.prefix, in.mixes = strings.Repeat("r", in.mixes+1), in.mixes+1
-	var next func()
-	after := func(d time.Duration, f func()) {
-		in.process.After(d, func() {
-			if in.era == era {
-				f()
-			}
-		})
-	}
-	wait := func() { after(time.Duration(random.Int64N(int64(2*m.Every))), next) }
-	next = func() {
-		wait()
-		// Most aim at what this run does. The rest wait for something that it has not done yet.
-		all := random.IntN(4) == 0
-		m.Points = slices.DeleteFunc(slices.Clone(allPoints()), func(p sim.Point) bool { return s.Hits(p) == 0 && (!all || p.Kind() != sim.Probe) })
-		e, length := m.Draw(random), m.Length(random)
-		begin := func() {
-			if in.Inject(e.Begin); e.End != nil {
-				after(length, func() { in.Inject(e.End) })
-			}
-		}
-		switch {
-		case e.Begin == nil:
-		case e.Trigger.Point == "":
-			begin()
-		default:
-			// A trigger lapses, or a long run would gather more and more of them.
-			t := in.when(e.Trigger, begin)
-			after(20*m.Every, func() { in.disarm(t) })
-		}
-	}
-	wait()
 }

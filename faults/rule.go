@@ -77,7 +77,7 @@ func (in *Injector) release(picked func(*activeRule) bool) {
 			in.unmatched = append(in.unmatched, r.Rule)
 		}
 		for _, work := range r.parked {
-			in.process.Soon(work)
+			in.process.Work(0, work) // each is an event of its own, as if they had merely been slow
 		}
 		return true
 	})

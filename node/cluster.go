@@ -43,6 +43,11 @@ func (l *Layout) RegionOf(key txn.Key) int {
 	return i
 }
 
+// FirstLeader returns the store that leads the Region at a position when the cluster starts.
+func (l *Layout) FirstLeader(position int) txn.StoreID {
+	return cmp.Or(l.Leaders[position], txn.StoreID(position%l.Stores+1))
+}
+
 // A Cluster is a placement driver and stores, which share nothing but messages.
 type Cluster struct {
 	world  *world.World
@@ -87,7 +92,7 @@ func (l *Layout) routes() []txn.Route {
 	routes := make([]txn.Route, len(bounds)-1)
 	for i := range routes {
 		region := &txn.Region{ID: txn.RegionID(i + 1), Range: txn.Range{Start: bounds[i], End: bounds[i+1]}, Epoch: txn.Epoch{Version: 1, ConfVer: 1}}
-		leader := cmp.Or(l.Leaders[i], txn.StoreID(i%l.Stores+1))
+		leader := l.FirstLeader(i)
 		for n := range min(replicas, l.Stores) {
 			region.Peers = append(region.Peers, txn.NewPeer(uint64(region.ID), txn.StoreID((int(leader)-1+n)%l.Stores+1)))
 		}

@@ -114,6 +114,6 @@ func (r *runner) startFaults(step script.RandomFaults) {
 		}
 	}
 	mix := nemesis.Mix(step.Only, step.Every, r.scenario.Stores, clients, keys)
-	mix.Focus = step.Focus
+	mix.Focus, mix.Leader = step.Focus, func(key string) string { return r.leaderName(txn.Key(key)) }
 	r.injector.Run(mix)
 }

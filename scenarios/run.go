@@ -140,11 +140,20 @@ func (r *runner) diskBytes() (total int64) {
 
 // resolve gives the injector the store that leader(KEY) stands for.
 func (r *runner) resolve(who string) string {
-	if key, ok := script.LeaderKey(who); ok {
-		if leader, found := r.cluster.Leader(key); found {
-			return leader.Store.String()
-		}
+	key, ok := script.LeaderKey(who)
+	if !ok {
+		return ""
+	}
+	name := r.leaderName(key)
+	if name == "" {
 		r.note("%s names no store at %s: that Region has no leader", who, r.sim.Now()-r.began)
+	}
+	return name
+}
+
+func (r *runner) leaderName(key txn.Key) string {
+	if leader, found := r.cluster.Leader(key); found {
+		return leader.Store.String()
 	}
 	return ""
 }

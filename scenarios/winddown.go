@@ -11,8 +11,8 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// windDown ends the faults and demands progress: every client finishes, every key can be read,
-// no lock survives a resolver's pass after its TTL, and the stores come to rest.
+// windDown ends the faults and demands progress: every client finishes, no lock survives a
+// resolver's pass after its TTL, every key can be read, and the stores come to rest.
 func (r *runner) windDown() {
 	r.process.Emit(ScriptEnded{})
 	r.injector.Calm()
@@ -32,7 +32,7 @@ func (r *runner) windDown() {
 		r.stuck(r.where(r.activities[slices.IndexFunc(r.activities, awaited)].step) + " has not finished")
 		return
 	}
-	if !r.retry("the final read of every key", r.readEverything) || !r.retry("a resolver's pass", r.resolveEverything) {
+	if !r.retry("a resolver's pass", r.resolveEverything) || !r.retry("the final read of every key", r.readEverything) {
 		return
 	}
 	if !r.await(r.patience(), func() bool { return r.cluster.Leftover() == "" }) {

@@ -111,6 +111,9 @@ func (p *peer) Engine() *engine.Engine { return p.engine }
 // Table implements scheduler.Region.
 func (p *peer) Table() scheduler.Table { return p.table }
 
+// Version implements scheduler.Region.
+func (p *peer) Version() txn.Version { return p.region.Epoch.Version }
+
 func (p *peer) has(d defect.Defect) bool { return p.store.has(d) }
 
 func (p *peer) hit(probe sim.Point) { p.store.host.Hit(probe, p.region) }

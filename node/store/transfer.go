@@ -66,7 +66,7 @@ func (p *peer) mayTransfer(target txn.PeerID, applied txn.Index) bool {
 	snapshotting := false
 	p.eachProgress(func(_ txn.PeerID, pr progress) { snapshotting = snapshotting || pr.State == tracker.StateSnapshot })
 	member := p.region.PeerOn(target.Store())
-	return p.settled() && p.merging.ID == 0 && member.ID == target && !member.Learner && !snapshotting &&
+	return p.settled() && p.table.Status() != memlock.MergingRegion && member.ID == target && !member.Learner && !snapshotting &&
 		applied >= p.confIndex && p.lastIndex-applied < txn.Index(p.store.config.TransferMaxLag)
 }
 

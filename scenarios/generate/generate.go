@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/nemesis"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
@@ -76,12 +77,15 @@ func subset[T any](g *generator, percent int, items ...T) []T {
 	return []T{sim.Pick(g, items...)}
 }
 
+// indexKeys is where a story's index entries are.
+const indexKeys = "x"
+
 func (g *generator) drawCluster() {
 	s := g.scenario
 	s.Stores = sim.Pick(g, 3, 3, 3, 3, 3, 4, 5)
-	g.keys = []txn.Key{"a", "b", "c", "d", "e", "f"}[:sim.Pick(g, 2, 2, 3, 3, 4, 6)]
+	g.keys = []txn.Key{"a", "b", "c", "d", "e", "f"}[:sim.Pick(g, 1, 2, 2, 3, 3, 3, 4, 6)]
 	if g.chance(75) {
-		s.Regions = subset(g, 60, g.keys[1:]...)
+		s.Regions = subset(g, sim.Pick(g, 50, 100), append(slices.Clone(g.keys[1:]), indexKeys)...)
 	}
 	for _, key := range g.keys {
 		if g.chance(70) || len(s.Load) == 0 {
@@ -92,37 +96,52 @@ func (g *generator) drawCluster() {
 
 func (g *generator) drawTransactions() {
 	g.habits = script.Workload{
-		Mode:   sim.Pick(g, script.Both, script.Both, script.Both, script.Pessimistic, script.Pessimistic, script.Optimistic),
-		Commit: subset(g, 50, txn.TwoPC, txn.AsyncCommit, txn.OnePC),
+		Mode:   sim.Pick(g, script.Both, script.Both, script.Pessimistic, script.Pessimistic, script.Pessimistic, script.Optimistic),
+		Commit: sim.Pick(g, []txn.CommitMode{txn.TwoPC}, []txn.CommitMode{txn.AsyncCommit}, subset(g, 60, txn.TwoPC, txn.AsyncCommit, txn.OnePC)),
 		Fair:   sim.Pick(g, 0, 0, 50, 100),
-		Reads:  sim.Pick(g, 10, 25, 50),
+		Reads:  sim.Pick(g, 5, 25, 50),
 		Size:   sim.Between(g, 2, 4),
 	}
 }
 
+// drawFaultKinds keeps the kinds few: frequent restarts would erase the evidence of a leak.
 func (g *generator) drawFaultKinds() {
-	var names []string
+	general := sim.Pick(g, 5, 12, 30)
 	for _, kind := range nemesis.Kinds() {
-		if kind.Name != "move" || g.scenario.Stores > 3 {
-			names = append(names, kind.Name)
+		percent := general
+		switch {
+		case kind.Name == "move" && g.scenario.Stores <= 3:
+			continue
+		case kind.LeadsTo != nil:
+			percent = 35
+		case kind.Name == "isolate", kind.Name == "lag", kind.Name == "crash", kind.Name == "delay", kind.Name == "stall":
+			percent += 15
+		}
+		if g.chance(percent) {
+			g.kinds = append(g.kinds, kind.Name)
 		}
 	}
-	g.kinds = subset(g, sim.Pick(g, 15, 30, 60), names...)
-	// Several kinds matter only with another: a merge needs a boundary, and a lease is at risk only in a transfer.
-	for _, name := range []string{"transfer", "split", "merge"} {
-		if !slices.Contains(g.kinds, name) && g.chance(20) {
-			g.kinds = append(g.kinds, name)
-		}
+	if g.kinds == nil {
+		g.kinds = []string{sim.Pick(g, nemesis.Kinds()...).Name}
 	}
 }
 
 // drawLoad leaves the interleaving to chance: many clients at once, under random faults.
 func (g *generator) drawLoad() {
 	w := g.habits
-	w.Name = sim.Pick(g, "mixed", "mixed", "mixed", "bank", "append", "register")
-	w.Clients, w.Txns, w.Keys = sim.Between(g, 2, 8), sim.Between(g, 80, 160), sim.Pick(g, 2, 4, 8, 16, 64)
+	w.Name = sim.Pick(g, "mixed", "mixed", "mixed", "mixed", "bank", "append", "register")
+	w.Clients, w.Txns, w.Keys = sim.Between(g, 2, 8), sim.Between(g, 80, 160), sim.Pick(g, 2, 4, 4, 8, 16, 64)
 	w.Skew, w.Think = sim.Pick(g, 0, 0, 1.5), sim.Pick(g, 0, g.tick/10, g.tick/2)
-	every := sim.Pick[time.Duration](g, 2, 4, 8) * max(g.tick/4, w.Think)
+	for i := 1; i <= w.Clients/2 && g.chance(40); i++ {
+		g.loseCleanUp(script.WorkloadClient(1, i))
+	}
 	g.add(w)
-	g.add(script.RandomFaults{Only: g.kinds, Every: every, Focus: g.Focus})
+	g.add(script.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 2, 4, 8) * max(g.tick/4, w.Think), Focus: g.Focus})
+}
+
+// loseCleanUp loses, for the whole script, one kind of request that a client's transactions can do without.
+func (g *generator) loseCleanUp(client string) {
+	command := sim.Pick(g, txn.CmdPessimisticRollback, txn.CmdPessimisticRollback, txn.CmdRollback, txn.CmdTxnHeartBeat)
+	moment := faults.Moment{Point: command.Points().Request.String(), By: client}
+	g.add(script.Fault{Fault: faults.Rule{Verb: faults.Drop, Name: "lost-" + client, Moment: moment}})
 }

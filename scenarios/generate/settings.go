@@ -30,7 +30,7 @@ var knobs = []struct {
 	{"readers-push", 8, []string{"false"}},
 	{"resolve-before-wait", 15, []string{"true"}},
 	{"resolver-asks-primary", 5, []string{"false"}},
-	{"batch-size", 30, []string{"1B"}},
+	{"batch-size", 40, []string{"1B"}},
 	{"gc-scan-limit", 25, []string{"1", "2"}},
 	{"network-reorder", 20, []string{"true"}},
 	{"transfer-fence", 10, []string{"always", "never"}},
@@ -38,7 +38,6 @@ var knobs = []struct {
 	{"merge-lock-limit", 3, []string{"100B"}},
 	{"raft-log-limit", 30, []string{"2", "8", "32"}},
 	{"journal-limit", 20, []string{"1B", "2KiB"}},
-	{"timestamp-granularity", 25, []string{"1ms", "500ms"}},
 }
 
 func (g *generator) drawSettings(story bool) {
@@ -52,30 +51,40 @@ func (g *generator) drawSettings(story bool) {
 		g.tick = sim.Pick(g, 50*time.Millisecond, 100*time.Millisecond)
 		g.set("raft-tick", g.tick)
 	}
+	// In a hasty run locks expire within a few round trips, so resolvers race live transactions all the time.
+	hasty := g.chance(25)
+	if hasty || g.chance(15) {
+		g.set("timestamp-granularity", "1ms")
+	} else if g.chance(15) {
+		g.set("timestamp-granularity", "500ms")
+	}
 	c := config.Default()
 	g.timeouts = []time.Duration{2 * config.ElectionTicks * g.tick}
 	for _, t := range []struct {
-		name     string
-		standard time.Duration
-		percent  int
-		tenths   []time.Duration // of a tick
-		waited   bool
+		name          string
+		standard      time.Duration
+		percent       int
+		tenths        []time.Duration // of a tick
+		waited, hasty bool
 	}{
-		{"lock-ttl", c.LockTTL, 30, []time.Duration{1, 10}, true},
-		{"managed-lock-ttl", c.ManagedLockTTL, 50, []time.Duration{5, 20, 40}, true},
-		{"heartbeat-interval", c.HeartbeatInterval, 40, []time.Duration{3, 10, 200}, false},
-		{"lock-wait-timeout", c.LockWaitTimeout, 80, []time.Duration{5, 30, 100}, true},
-		{"wait-for-lock-timeout", c.WaitForLockTimeout, 20, []time.Duration{1, 30}, true},
-		{"rpc-timeout", c.RPCTimeout, 70, []time.Duration{5, 20, 50}, true},
-		{"retry-budget", c.RetryBudget, 35, []time.Duration{2, 20, 100}, false},
-		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true},
-		{"async-commit-window", c.AsyncCommitWindow, 40, []time.Duration{1, 5, 100, 600}, true},
-		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false},
-		{"memlock-reactivate-after", c.MemlockReactivate, 20, []time.Duration{1, 20}, false},
-		{"gc-life-time", c.GCLifeTime, 100, []time.Duration{0, 1, 10, 50}, false},
+		{"lock-ttl", c.LockTTL, 30, []time.Duration{1, 10}, true, true},
+		{"managed-lock-ttl", c.ManagedLockTTL, 50, []time.Duration{5, 20, 40}, true, true},
+		{"heartbeat-interval", c.HeartbeatInterval, 40, []time.Duration{3, 10, 200}, false, false},
+		{"lock-wait-timeout", c.LockWaitTimeout, 80, []time.Duration{5, 30, 100}, true, false},
+		{"wait-for-lock-timeout", c.WaitForLockTimeout, 20, []time.Duration{1, 30}, true, true},
+		{"rpc-timeout", c.RPCTimeout, 70, []time.Duration{5, 20, 50}, true, false},
+		{"retry-budget", c.RetryBudget, 35, []time.Duration{2, 20, 100}, false, false},
+		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true, false},
+		{"async-commit-window", c.AsyncCommitWindow, 40, []time.Duration{1, 5, 100, 600}, true, false},
+		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false, true},
+		{"memlock-reactivate-after", c.MemlockReactivate, 20, []time.Duration{1, 20}, false, false},
+		{"gc-life-time", c.GCLifeTime, 100, []time.Duration{0, 1, 10, 50}, false, false},
 	} {
 		value := t.standard / (time.Second / g.tick)
-		if g.chance(t.percent) {
+		switch {
+		case hasty && t.hasty && g.chance(75):
+			value = sim.Pick[time.Duration](g, 1, 3, 10) * time.Millisecond
+		case g.chance(t.percent):
 			value = sim.Pick(g, t.tenths...) * g.tick / 10
 		}
 		if value != t.standard {

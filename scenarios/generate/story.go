@@ -13,109 +13,161 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// A story is an explicit interleaving of a few clients' statements, with faults placed between them.
-// It reaches orders that chance would take very long to find, and does much the same under any seed.
+// A story is an explicit interleaving, which does much the same under any seed. It is told in beats:
+// a transaction, a fault, or a sleep. Most races need only one or two things to be held up while others
+// run to their ends, so a transaction runs whole unless it is suspended, and what is held up lasts a few beats.
 type story struct {
 	*generator
 	mix     faults.Mix
-	actors  []*actor
+	style   workload.Style
+	verbs   []faults.Verb // of its traps
+	idle    []string      // clients with no transaction
 	serial  int
 	pending []ending
+	hot     []txn.Key // the keys of the transaction that was last suspended
+	beliefs
 
-	// These are chances in percent: of a trap for each statement, and of a fault and a sleep after it.
-	traps, troubles, sleeps int
-	// focus is how often the same client goes on. High, transactions run nearly one at a time.
-	focus int
+	// These are chances in percent: that a beat is a fault or a sleep, and that a statement meets a trap or a suspension.
+	troubles, sleeps, traps, suspensions int
 }
 
-type actor struct {
-	name  string
-	keys  []txn.Key // of its open transaction
-	queue []script.Statement
-}
-
-// An ending is the end of a fault, due after some more steps.
+// An ending is what is left to do of a fault or a transaction, due after some more beats.
 type ending struct {
-	fault faults.Fault
-	after int
+	finish func()
+	after  int
+}
+
+// An actor is a client's open transaction.
+type actor struct {
+	name    string
+	options txn.Options
+	written []txn.Key
+	queue   []script.Statement
 }
 
 func (g *generator) drawStory() {
 	s := &story{
-		generator: g,
-		traps:     sim.Pick(g, 10, 25, 50), troubles: sim.Pick(g, 5, 15, 30), sleeps: sim.Pick(g, 3, 8, 20), focus: sim.Pick(g, 30, 60, 85),
+		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), idle: []string{"T1", "T2", "T3", "T4", "T5"},
+		troubles: sim.Pick(g, 5, 25, 45), sleeps: sim.Pick(g, 5, 20, 30), traps: sim.Pick(g, 5, 25, 50), suspensions: sim.Pick(g, 5, 15, 30),
 	}
-	var names []string
-	for i := range sim.Between(g, 2, 4) {
-		names = append(names, "T"+strconv.Itoa(i+1))
-		s.actors = append(s.actors, &actor{name: names[i]})
+	s.beliefs.start(g)
+	s.mix = nemesis.Mix(append(slices.Clone(g.kinds), "delay", "stall"), g.tick, g.scenario.Stores, nil, g.keys)
+	s.mix.Points, s.mix.Focus, s.mix.Leader = storyPoints(), g.Focus, func(key string) string { return s.leader(txn.Key(key)).String() }
+	for _, name := range s.idle[:sim.Pick(g, 0, 0, 0, 1, 2)] {
+		s.meet(name)
+		s.add(script.Client{Name: name, Statement: script.Begin{}})
+		s.add(script.Client{Name: name, Statement: script.Rollback{}})
+		g.loseCleanUp(name)
 	}
-	s.mix = nemesis.Mix(g.kinds, g.tick, g.scenario.Stores, names, g.keys)
-	s.mix.Points, s.mix.Focus = storyPoints(), g.Focus
-	for range sim.Between(g, 3, 6) {
-		s.chapter(sim.Between(g, 3, 7))
+	for range sim.Between(g, 2, 7) {
+		s.chapter()
 	}
 }
 
-// chapter runs some transactions to their ends, and then ends every fault, so that the next starts from a working cluster.
-func (s *story) chapter(txns int) {
-	a := s.actors[0]
-	for txns > 0 || slices.ContainsFunc(s.actors, func(a *actor) bool { return len(a.queue) > 0 }) {
-		if !s.chance(s.focus) || len(a.queue) == 0 {
-			a = sim.Pick(s, s.actors...)
-		}
-		if len(a.queue) == 0 && txns == 0 {
-			a = s.actors[slices.IndexFunc(s.actors, func(a *actor) bool { return len(a.queue) > 0 })]
-		}
-		if len(a.queue) == 0 {
-			txns--
-			s.plan(a)
-		}
-		s.speak(a)
-		s.interlude()
+// meet lets faults name a client, which they can once it has a step of its own.
+func (s *story) meet(client string) {
+	if !slices.Contains(s.mix.Clients, client) {
+		s.mix.Clients = append(s.mix.Clients, client)
 	}
-	for len(s.pending) > 0 {
+}
+
+// chapter tells some beats, and goes on until all that they began has ended.
+func (s *story) chapter() {
+	for beats := sim.Between(s, 4, 9); beats > 0 || len(s.pending) > 0; beats-- {
+		switch {
+		case beats < -3:
+		case s.chance(s.troubles):
+			s.trouble()
+		case s.chance(s.sleeps) && len(s.pending) > 0, len(s.idle) == 0:
+			s.sleep()
+		default:
+			s.transaction()
+		}
 		s.countDown()
 	}
-	s.sleep()
+	if s.chance(50) {
+		s.sleep()
+	}
 }
 
-func (s *story) plan(a *actor) {
+func (s *story) later(finish func()) {
+	s.pending = append(s.pending, ending{finish, sim.Pick(s, 1, 2, 2, 3, 3, 4, 5, 7)})
+}
+
+// countDown finishes what is due, oldest first.
+func (s *story) countDown() {
+	waiting := s.pending
+	s.pending = nil
+	for _, e := range waiting {
+		if e.after--; e.after > 0 {
+			s.pending = append(s.pending, e)
+		} else {
+			e.finish()
+		}
+	}
+}
+
+func (s *story) transaction() {
 	s.serial++
 	n, writes := strconv.Itoa(s.serial), 0
 	d := workload.Drawer{
-		Choices: s,
-		Value:   func() string { writes++; return n + string(rune('a'+writes-1)) },
+		Choices: s, Style: s.style,
+		Value: func() string { writes++; return n + string(rune('a'+writes-1)) },
 		// A story cannot react to a lock that fails, so no two of its transactions share an index entry.
-		Index: func(row txn.Key) txn.Key { return row + "/" + txn.Key(n) },
+		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(n) },
 	}
-	a.keys = sim.Shuffled(s, s.keys)[:min(len(s.keys), sim.Between(s, 1, 3)+s.IntN(2))]
-	a.queue = []script.Statement{script.Begin{Options: workload.DrawOptions(s, &s.habits)}}
-	a.queue = append(a.queue, d.Statements(a.keys, s.habits.Size, s.chance(s.habits.Reads))...)
-	if s.chance(7) {
-		a.queue = append(a.queue, script.Rollback{})
-	} else {
-		a.queue = append(a.queue, script.Commit{})
+	i := s.IntN(min(len(s.idle), 3))
+	a := &actor{name: s.idle[i], options: workload.DrawOptions(s, &s.habits)}
+	s.idle = slices.Delete(s.idle, i, i+1)
+	keys := sim.Shuffled(s, s.keys)[:min(len(s.keys), 4)]
+	if len(s.pending) > 0 && s.hot != nil && s.chance(40) {
+		keys = []txn.Key{sim.Pick(s, s.hot...)}
 	}
+	a.queue = append(d.Statements(keys, s.habits.Size, s.chance(s.habits.Reads)), script.Commit{})
+	if s.chance(5) {
+		a.queue[len(a.queue)-1] = script.Rollback{}
+	}
+	s.say(a, script.Begin{Options: a.options})
+	s.meet(a.name)
+	s.misroute(a.name, keys[0])
+	s.proceed(a)
 }
 
-// speak adds an actor's next statement. It runs in the background, so that the story goes on if it has to wait.
-func (s *story) speak(a *actor) {
-	statement := a.queue[0]
-	a.queue = a.queue[1:]
-	for n := 0; n < 3 && s.chance(s.traps); n++ {
-		s.trap(a, statement)
-	}
+// say adds a statement. It runs in the background, so that the story goes on if it has to wait.
+func (s *story) say(a *actor, statement script.Statement) {
 	s.scenario.Steps = append(s.scenario.Steps, script.Step{Action: script.Client{Name: a.name, Statement: statement}, Background: true})
 }
 
-func (s *story) interlude() {
-	s.countDown()
-	for n := 0; n < 4 && s.chance(s.troubles); n++ {
-		s.begin(s.mix.Draw(s))
+// proceed runs a transaction until it ends or is suspended.
+func (s *story) proceed(a *actor) {
+	for len(a.queue) > 0 {
+		statement := a.queue[0]
+		a.queue = a.queue[1:]
+		keys := a.keysOf(statement)
+		trapped := false
+		for n := 0; n < 3 && len(keys) > 0 && s.chance(s.trapChance(statement)); n++ {
+			s.trap(a, statement, keys)
+			trapped = true
+		}
+		s.say(a, statement)
+		if trapped && s.chance(85) || len(a.queue) > 0 && s.chance(s.suspensions) {
+			if hot := slices.DeleteFunc(slices.Concat(keys, a.written), func(key txn.Key) bool { return key >= indexKeys }); len(hot) > 0 {
+				s.hot = hot
+			}
+			s.later(func() { s.proceed(a) })
+			return
+		}
 	}
-	if s.chance(s.sleeps) {
-		s.sleep()
+	s.idle = append(s.idle, a.name)
+}
+
+func (s *story) trouble() {
+	var key txn.Key
+	if s.hot != nil && s.chance(60) {
+		key = sim.Pick(s, s.hot...)
+	}
+	for _, e := range s.mix.Draw(s, string(key)) {
+		s.begin(e)
 	}
 }
 
@@ -125,32 +177,35 @@ func (s *story) sleep() {
 }
 
 func (s *story) begin(e faults.Episode) {
-	if e.Begin == nil {
-		return
+	if e.Trigger.Point == "" {
+		s.inject(e.Begin)
+	} else {
+		s.add(script.On{Moment: e.Trigger, Step: nemesis.Step(e.Begin)})
 	}
-	step := nemesis.Step(e.Begin)
-	if _, planned := e.Begin.(faults.Custom); planned {
-		step.Background = true
-	}
-	if e.Trigger.Point != "" {
-		step.Background = false
-		step = script.Step{Action: script.On{Moment: e.Trigger, Step: step}}
-	}
-	s.scenario.Steps = append(s.scenario.Steps, step)
 	if e.End != nil {
-		s.pending = append(s.pending, ending{e.End, sim.Pick(s, 1, 2, 3, 5, 8, 13, 21)})
+		s.later(func() { s.inject(e.End) })
 	}
 }
 
-// countDown ends the faults that are due.
-func (s *story) countDown() {
-	var later []ending
-	for _, e := range s.pending {
-		if e.after--; e.after > 0 {
-			later = append(later, e)
-		} else {
-			s.scenario.Steps = append(s.scenario.Steps, nemesis.Step(e.fault))
+func (s *story) inject(f faults.Fault) {
+	step := nemesis.Step(f)
+	switch action := step.Action.(type) {
+	case script.Transfer:
+		s.transferred(action)
+		step.Background = true
+	case script.GC:
+		if key := sim.Pick(s, s.keys...); s.chance(4) {
+			s.add(script.DeleteRange{Range: txn.Range{Start: key, End: key + "0"}})
 		}
+		if s.chance(60) {
+			s.add(script.Sleep{For: holdsLapse})
+		}
+		step.Background = true
+	case script.Split, script.Merge, script.Move:
+		step.Background = true
 	}
-	s.pending = later
+	s.scenario.Steps = append(s.scenario.Steps, step)
 }
+
+// holdsLapse is long enough for GC to pass the transactions of clients that have crashed.
+const holdsLapse = 45 * time.Second

@@ -18,53 +18,97 @@ var storyPoints = sync.OnceValue(func() []sim.Point {
 	})
 })
 
-// causes returns the commands that a statement may send, the likelier ones more than once.
-func causes(statement script.Statement) []txn.CommandName {
-	resolving := []txn.CommandName{txn.CmdCheckTxnStatus, txn.CmdResolveLock}
+// keysOf returns the keys that a statement is about to send requests for, and notes those that the commit will have.
+func (a *actor) keysOf(statement script.Statement) []txn.Key {
 	switch statement := statement.(type) {
 	case script.Get:
-		read := (&txn.Read{Keys: statement.Keys}).Name()
-		return append(resolving, read, read)
+		return statement.Keys
 	case script.Scan:
-		return append(resolving, txn.CmdScan, txn.CmdScan)
-	case script.Lock, script.Write:
-		return []txn.CommandName{txn.CmdAcquirePessimisticLock, txn.CmdAcquirePessimisticLock, txn.CmdPessimisticRollback}
+		return []txn.Key{statement.Start}
+	case script.Lock:
+		a.written = append(a.written, statement.Keys...)
+		return statement.Keys
+	case script.Write:
+		sends := !a.options.Optimistic && !statement.Unlocked && !slices.Contains(a.written, statement.Key)
+		if a.written = append(a.written, statement.Key); sends {
+			return []txn.Key{statement.Key}
+		}
+		return nil
+	}
+	return a.written
+}
+
+// causes returns the commands that a statement may send, the likelier ones more than once.
+func (a *actor) causes(statement script.Statement) []txn.CommandName {
+	read := func(name txn.CommandName) []txn.CommandName {
+		return []txn.CommandName{name, name, name, txn.CmdCheckTxnStatus, txn.CmdResolveLock}
+	}
+	switch statement := statement.(type) {
+	case script.Get:
+		return read((&txn.Read{Keys: statement.Keys}).Name())
+	case script.Scan:
+		return read(txn.CmdScan)
 	case script.Commit:
-		return []txn.CommandName{txn.CmdPrewrite, txn.CmdPrewrite, txn.CmdPrewrite, txn.CmdCommit, txn.CmdCommit, txn.CmdCommit, txn.CmdRollback}
+		return []txn.CommandName{txn.CmdPrewrite, txn.CmdPrewrite, txn.CmdPrewrite, txn.CmdPrewrite, txn.CmdCommit, txn.CmdCommit, txn.CmdCommit, txn.CmdRollback}
 	case script.Rollback:
 		return []txn.CommandName{txn.CmdPessimisticRollback}
 	}
-	return []txn.CommandName{txn.CmdTxnHeartBeat, txn.CmdPessimisticRollback}
+	if a.options.Optimistic {
+		return read(txn.CmdGet)
+	}
+	return []txn.CommandName{txn.CmdAcquirePessimisticLock, txn.CmdAcquirePessimisticLock, txn.CmdAcquirePessimisticLock, txn.CmdPessimisticRollback}
+}
+
+// trapChance favours a commit: it is one statement, but most of the protocol.
+func (s *story) trapChance(statement script.Statement) int {
+	if _, commits := statement.(script.Commit); commits {
+		return s.traps + 10
+	}
+	return s.traps / 3
 }
 
 // trap lays a fault in the way of the statement that an actor is about to send.
-func (s *story) trap(a *actor, statement script.Statement) {
-	points := sim.Pick(s, causes(statement)...).Points()
-	moment := faults.Moment{By: a.name}
-	if s.chance(60) {
-		moment.Key = string(sim.Pick(s, a.keys...))
+func (s *story) trap(a *actor, statement script.Statement, keys []txn.Key) {
+	command := sim.Pick(s, a.causes(statement)...)
+	points, moment := command.Points(), faults.Moment{By: a.name}
+	if s.chance(70) {
+		moment.Key = string(sim.Pick(s, keys...))
 	}
-	verb := sim.Pick(s, faults.Hold, faults.Hold, faults.Hold, faults.Drop, faults.Copy, "")
+	verb := sim.Pick(s, s.verbs...)
 	switch verb {
 	case faults.Hold:
 		moment.Point = sim.Pick(s, points.Request, points.Request, points.Request, points.Reply, points.Snapshot, points.Execute, points.Propose, points.Propose).String()
 	case faults.Drop:
-		moment.Point = sim.Pick(s, points.Request, points.Reply).String()
+		moment.Point = sim.Pick(s, points.Request, points.Reply, points.Reply).String()
 	case faults.Copy:
 		moment.Point = points.Request.String()
+	case abandon:
+		moment.Point = sim.Pick(s, points.Request, points.Reply).String()
+		s.begin(faults.Episode{Begin: faults.Crash{Who: a.name}, Trigger: moment})
+		return
 	default:
-		// Any other fault, at that very moment. The client's own crash leaves its transaction abandoned.
-		e := s.mix.Draw(s)
-		if s.chance(40) {
-			e = faults.Episode{Begin: faults.Crash{Who: a.name}}
+		episodes := s.mix.Draw(s, string(sim.Pick(s, s.keys...)))
+		moment.Point = sim.Pick(s, points.Request, points.Snapshot, points.Propose).String()
+		for i, e := range episodes {
+			if i == len(episodes)-1 {
+				e.Trigger = moment
+			}
+			s.begin(e)
 		}
-		moment.Point = sim.Pick(s, points.Request, points.Reply, points.Propose).String()
-		e.Trigger = moment
-		s.begin(e)
 		return
 	}
-	if verb != faults.Copy && s.chance(50) {
+	if verb != faults.Copy && s.chance(30) {
 		moment.Nth = 1
 	}
 	s.begin(s.mix.Rule(verb, moment))
+}
+
+// The traps that are not rules: the client's own crash, and any other fault at that very moment.
+const (
+	abandon faults.Verb = "abandon"
+	ambush  faults.Verb = "ambush"
+)
+
+func drawVerbs(g *generator) []faults.Verb {
+	return subset(g, 50, faults.Hold, faults.Hold, faults.Hold, faults.Drop, faults.Copy, abandon, ambush)
 }

@@ -3,6 +3,7 @@ package nemesis
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -14,37 +15,80 @@ import (
 
 // Kinds lists every kind of random fault.
 func Kinds() []faults.Kind {
-	planned := func(name, summary string, draw func(*faults.Mix, sim.Choices) script.Action) faults.Kind {
-		return faults.Kind{Name: name, Summary: summary, Draw: func(m *faults.Mix, c sim.Choices) faults.Episode {
-			if action := draw(m, c); action != nil {
-				return faults.Episode{Begin: faults.Custom{Step: action}}
-			}
-			return faults.Episode{}
-		}}
-	}
 	return append(faults.Kinds(),
-		planned("transfer", "a planned change of leader", func(m *faults.Mix, c sim.Choices) script.Action {
-			return script.Transfer{Key: key(m, c), To: store(m, c)}
-		}),
-		planned("split", "a Region splits at a key in use", func(m *faults.Mix, c sim.Choices) script.Action { return script.Split{Key: key(m, c)} }),
-		planned("merge", "a Region joins its left neighbour", func(m *faults.Mix, c sim.Choices) script.Action { return script.Merge{Key: key(m, c)} }),
-		planned("move", "a replica moves to another store", func(m *faults.Mix, c sim.Choices) script.Action {
-			if move := (script.Move{Key: key(m, c), From: store(m, c), To: store(m, c)}); move.From != move.To {
-				return move
-			}
-			return nil
-		}),
-		planned("gc", "a round of garbage collection", func(*faults.Mix, sim.Choices) script.Action { return script.GC{} }),
+		faults.Kind{
+			Name: "transfer", Summary: "a planned change of leader, and often another back", Draw: transfer,
+			LeadsTo: []string{"transfer.", "transfer.", "raft.MsgTransferLeader", "raft.MsgTimeoutNow", "raft.MsgTimeoutNow", "raft.MsgVote", "apply"},
+		},
+		faults.Kind{
+			Name: "split", Summary: "a Region splits at a key in use, and often merges again", LeadsTo: []string{"split.", "apply", "sync", "raft.MsgVote"},
+			Draw: func(m *faults.Mix, c sim.Choices) faults.Episode {
+				return planned(c, script.Split{Key: key(m)}, script.Merge{Key: key(m)})
+			},
+		},
+		faults.Kind{
+			Name: "merge", Summary: "a Region joins its left neighbour, and often splits off again", LeadsTo: []string{"merge.", "apply", "sync"},
+			Draw: func(m *faults.Mix, c sim.Choices) faults.Episode {
+				return planned(c, script.Merge{Key: key(m)}, script.Split{Key: key(m)})
+			},
+		},
+		faults.Kind{
+			Name: "move", Summary: "a replica moves to another store", LeadsTo: []string{"move.", "snapshot.", "raft.MsgSnap", "apply"},
+			Draw: func(m *faults.Mix, c sim.Choices) faults.Episode {
+				from := store(sim.Pick(c, m.Servers...))
+				return planned(c, script.Move{Key: key(m), From: from, To: other(m, c, from)}, nil)
+			},
+		},
+		faults.Kind{
+			Name: "gc", Summary: "a round of garbage collection",
+			LeadsTo: []string{"gc.", "ScanLock.r", "CheckTxnStatus.r", "ResolveLock.request"},
+			Draw:    func(_ *faults.Mix, c sim.Choices) faults.Episode { return planned(c, script.GC{}, nil) },
+		},
+		faults.Kind{Name: "misroute", Summary: "a client takes the wrong store for a Region's leader", Draw: misroute},
 	)
 }
 
-func key(m *faults.Mix, c sim.Choices) txn.Key { return txn.Key(sim.Pick(c, m.Keys...)) }
+// planned returns the episode of a step, which half the time is undone later.
+func planned(c sim.Choices, do, undo script.Action) faults.Episode {
+	if move, ok := do.(script.Move); ok && move.From == move.To {
+		return faults.Episode{}
+	}
+	e := faults.Episode{Begin: faults.Custom{Step: do}}
+	if undo != nil && sim.Chance(c, 50) {
+		e.End = faults.Custom{Step: undo}
+	}
+	return e
+}
 
-func store(m *faults.Mix, c sim.Choices) txn.StoreID { return txn.StoreID(1 + c.IntN(len(m.Servers))) }
+func transfer(m *faults.Mix, c sim.Choices) faults.Episode {
+	from := store(m.Server(c))
+	return planned(c, script.Transfer{Key: key(m), To: other(m, c, from)}, script.Transfer{Key: key(m), To: from})
+}
+
+func misroute(m *faults.Mix, c sim.Choices) faults.Episode {
+	clients := slices.DeleteFunc(slices.Clone(m.Clients), func(name string) bool { return name == script.GCWorker })
+	if len(clients) == 0 {
+		return faults.Episode{}
+	}
+	return planned(c, script.Route{Client: sim.Pick(c, clients...), Key: key(m), Store: store(sim.Pick(c, m.Servers...))}, nil)
+}
+
+func key(m *faults.Mix) txn.Key { return txn.Key(m.Key()) }
+
+func store(name string) txn.StoreID {
+	id, _ := strconv.ParseUint(name[1:], 10, 32) // Mix has named the servers
+	return txn.StoreID(id)
+}
+
+// other returns a store that is not this one, if there is any.
+func other(m *faults.Mix, c sim.Choices, this txn.StoreID) txn.StoreID {
+	n := len(m.Servers)
+	return txn.StoreID((int(this)+c.IntN(max(n-1, 1)))%n + 1)
+}
 
 // Mix returns the mix of those kinds, or of all, for a cluster with those clients and keys. There must be a key.
 func Mix(only []string, every time.Duration, stores int, clients []string, keys []txn.Key) faults.Mix {
-	m := faults.Mix{Every: every, Services: []string{script.PD}, Clients: clients, MaxDrift: config.MaxDriftPercent}
+	m := faults.Mix{Every: every, Services: []string{script.PD}, Clients: clients, Chatter: "raft", MaxDrift: config.MaxDriftPercent}
 	m.Kinds = slices.DeleteFunc(Kinds(), func(k faults.Kind) bool { return len(only) > 0 && !slices.Contains(only, k.Name) })
 	if slices.ContainsFunc(m.Kinds, func(k faults.Kind) bool { return k.Name == "gc" }) {
 		m.Clients = append(slices.Clone(clients), script.GCWorker)

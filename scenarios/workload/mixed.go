@@ -10,9 +10,30 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
+// A Style is how often each kind of statement comes up, in percent. Runs that lean hard on a few kinds
+// reach states that an even mix seldom does.
+type Style struct {
+	reads, scans, latest     int
+	locks, noWait, readFirst int
+	manyKeys                 int
+	inserts, indexed, long   int
+}
+
+// DrawStyle returns a random style.
+func DrawStyle(c sim.Choices) Style {
+	some := func(usual, high int) int { return sim.Pick(c, 0, usual, usual, high) }
+	return Style{
+		reads: some(20, 45), scans: some(20, 50), latest: some(20, 60),
+		locks: sim.Pick(c, 15, 50, 85), noWait: some(30, 90), readFirst: some(25, 90),
+		manyKeys: sim.Pick(c, 20, 50, 90),
+		inserts:  some(15, 50), indexed: some(25, 90), long: some(2, 30),
+	}
+}
+
 // A Drawer draws transactions of every kind of statement.
 type Drawer struct {
 	sim.Choices
+	Style
 	// Value returns a value that no other write has.
 	Value func() string
 	// Index returns the key that goes with a row, and that a pessimistic transaction writes without locking, as TiDB does an index entry.
@@ -23,49 +44,53 @@ type Drawer struct {
 func (d Drawer) Statements(keys []txn.Key, n int, readOnly bool) []script.Statement {
 	var statements []script.Statement
 	for range sim.Between(d, 1, n) {
-		if readOnly || sim.Chance(d, 25) {
+		switch {
+		case readOnly || sim.Chance(d, d.reads):
 			statements = append(statements, d.read(keys))
-		} else {
-			statements = append(statements, d.change(keys)...)
+		case sim.Chance(d, d.locks):
+			lock := script.Lock{Keys: d.some(keys), NoWait: sim.Chance(d, d.noWait), ReadFirst: sim.Chance(d, d.readFirst)}
+			if statements = append(statements, lock); sim.Chance(d, 50) {
+				statements = append(statements, d.write(lock.Keys[0])...)
+			}
+		default:
+			statements = append(statements, d.write(sim.Pick(d, keys...))...)
 		}
 	}
 	return statements
 }
 
 func (d Drawer) some(keys []txn.Key) []txn.Key {
-	return sim.Shuffled(d, keys)[:min(len(keys), sim.Pick(d, 1, 1, 2, 2, 3))]
+	if !sim.Chance(d, d.manyKeys) {
+		return []txn.Key{sim.Pick(d, keys...)}
+	}
+	return sim.Shuffled(d, keys)[:min(len(keys), sim.Between(d, 2, 3))]
 }
 
 func (d Drawer) read(keys []txn.Key) script.Statement {
-	switch d.IntN(5) {
-	case 0, 1, 2:
-		return script.Get{Keys: d.some(keys)}
-	case 3:
-		return script.Get{Keys: []txn.Key{sim.Pick(d, keys...)}, Latest: true}
+	switch some := d.some(keys); {
+	case sim.Chance(d, d.latest):
+		return script.Get{Keys: some[:1], Latest: true}
+	case sim.Chance(d, d.scans):
+		return script.Scan{Range: txn.Range{Start: slices.Min(some), End: sim.Pick(d, slices.Max(some)+"0", "")}}
+	default:
+		return script.Get{Keys: some}
 	}
-	// One row and its index entries, or from one key to another.
-	ends := d.some(keys)
-	return script.Scan{Range: txn.Range{Start: slices.Min(ends), End: slices.Max(ends) + "0"}}
 }
 
-func (d Drawer) change(keys []txn.Key) []script.Statement {
-	write := script.Write{Op: sim.Pick(d, txn.OpPut, txn.OpPut, txn.OpPut, txn.OpPut, txn.OpPut, txn.OpDelete, txn.OpInsert), Key: sim.Pick(d, keys...)}
+func (d Drawer) write(key txn.Key) []script.Statement {
+	write := script.Write{Op: txn.OpPut, Key: key}
+	if sim.Chance(d, d.inserts) {
+		write.Op = sim.Pick(d, txn.OpDelete, txn.OpInsert)
+	}
 	if write.Op != txn.OpDelete {
-		if write.Value = d.Value(); sim.Chance(d, 4) {
+		if write.Value = d.Value(); sim.Chance(d, d.long) {
 			write.Value += strings.Repeat("_", 256)
 		}
 	}
-	switch d.IntN(10) {
-	case 0, 1, 2, 3:
-		return []script.Statement{write}
-	case 4, 5:
-		return []script.Statement{write, script.Write{Op: txn.OpPut, Key: d.Index(write.Key), Value: d.Value(), Unlocked: true}}
+	if sim.Chance(d, d.indexed) {
+		return []script.Statement{write, script.Write{Op: txn.OpPut, Key: d.Index(key), Value: d.Value(), Unlocked: true}}
 	}
-	lock := script.Lock{Keys: d.some(keys), NoWait: sim.Chance(d, 25), ReadFirst: sim.Chance(d, 25)}
-	if write.Key = lock.Keys[0]; sim.Chance(d, 40) {
-		return []script.Statement{lock}
-	}
-	return []script.Statement{lock, write}
+	return []script.Statement{write}
 }
 
 // mixed goes on after a statement that fails, as an application may, and sometimes rolls back.
@@ -74,7 +99,10 @@ func mixed(c *client) {
 	for _, i := range c.pick(c.Size) {
 		keys = append(keys, c.keys[i])
 	}
-	d := Drawer{c.random, func() string { return strconv.Itoa(c.unique()) }, func(row txn.Key) txn.Key { return row + "/i" }}
+	if c.style == nil {
+		c.style = new(DrawStyle(c.random))
+	}
+	d := Drawer{c.random, *c.style, func() string { return strconv.Itoa(c.unique()) }, func(row txn.Key) txn.Key { return row + "/i" }}
 	c.failed = false
 	if c.begin(); c.failed {
 		return

@@ -124,22 +124,38 @@ func (c *Client) resolveBelow(t *sim.Task, safePoint txn.Timestamp) error {
 // endOfKeys sorts after any key that is text.
 const endOfKeys txn.Key = "\xff"
 
-// ResolveExpired settles every lock whose transaction is not alive. It returns the locks that it met, and how long the last live one has.
+// ResolveExpired settles locks whose transactions are not alive. It returns them, and how long the last live one has.
+// Each call takes only the locks that say least about their transactions: reservations, or else secondaries,
+// or else primaries. So a lock that cannot be resolved is not rescued by the settling of its primary.
 func (c *Client) ResolveExpired(t *sim.Task) (met []txn.KeyLock, alive time.Duration, err error) {
 	now, err := c.Timestamp(t)
-	if err != nil {
+	if err == nil {
+		err = c.sweep(t, now, func(_ *backoffer, _ *txn.Route, locks []txn.KeyLock) (txn.Key, error) {
+			met = append(met, locks...)
+			return "", nil
+		})
+	}
+	if err != nil || met == nil {
 		return nil, 0, err
 	}
-	err = c.sweep(t, now, func(b *backoffer, _ *txn.Route, locks []txn.KeyLock) (txn.Key, error) {
-		met = append(met, locks...)
-		for i := range locks {
-			left, err := c.resolve(t, b, locks[i:i+1], 0, nil)
-			if err != nil {
-				return "", err
-			}
-			alive = max(alive, left)
+	least := authority(slices.MinFunc(met, func(a, b txn.KeyLock) int { return authority(a) - authority(b) }))
+	met = slices.DeleteFunc(met, func(l txn.KeyLock) bool { return authority(l) > least })
+	for i := range met {
+		left, err := c.resolve(t, new(c.backoffer(commitShare)), met[i:i+1], 0, nil)
+		if err != nil {
+			return nil, 0, err
 		}
-		return "", nil
-	})
-	return met, alive, err
+		alive = max(alive, left)
+	}
+	return met, alive, nil
+}
+
+func authority(l txn.KeyLock) int {
+	switch {
+	case l.Key == l.Primary:
+		return 2
+	case l.Pessimistic():
+		return 0
+	}
+	return 1
 }

@@ -138,7 +138,12 @@ func (a *atExecute) Fire() {
 }
 
 func (j *job) admit() *txn.Error {
-	if err := j.region.Table().Check(j.stamp); err != nil {
+	if _, read := j.command().(*txn.Read); read {
+		// A read needs no table, and newer data does it no harm unless its keys have moved.
+		if j.region.Version() != j.stamp.Version {
+			return txn.Fail(txn.EpochNotMatch)
+		}
+	} else if err := j.region.Table().Check(j.stamp); err != nil {
 		j.hit(probeStale)
 		return err
 	}

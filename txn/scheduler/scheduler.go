@@ -28,6 +28,7 @@ type Reader interface {
 type Region interface {
 	Engine() *engine.Engine
 	Table() Table
+	Version() txn.Version
 	// MaxTSSynced reports whether max_ts covers the reads that earlier leaders served.
 	MaxTSSynced() bool
 	// Write proposes a batch.

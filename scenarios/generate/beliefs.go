@@ -1,0 +1,39 @@
+package generate
+
+import (
+	"github.com/txnsim/txnsim/node"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// beliefs are a story's guess at who leads each of the first Regions. They only aim its faults, so they may be wrong.
+type beliefs struct {
+	layout          node.Layout
+	leaders, former []txn.StoreID
+	// misroutes is the chance, in percent, that a transaction starts with a route to the present or the former leader.
+	misroutes int
+}
+
+func (b *beliefs) start(g *generator) {
+	b.layout = node.Layout{Stores: g.scenario.Stores, Splits: g.scenario.Regions}
+	b.misroutes = sim.Pick(g, 0, 50, 90)
+	for i := range len(b.layout.Splits) + 1 {
+		b.leaders, b.former = append(b.leaders, b.layout.FirstLeader(i)), append(b.former, 0)
+	}
+}
+
+func (b *beliefs) leader(key txn.Key) txn.StoreID { return b.leaders[b.layout.RegionOf(key)] }
+
+func (b *beliefs) transferred(t script.Transfer) {
+	if i := b.layout.RegionOf(t.Key); b.leaders[i] != t.To {
+		b.former[i], b.leaders[i] = b.leaders[i], t.To
+	}
+}
+
+// misroute sends clients to both sides of a change of leader. Left alone, they would all find the same one.
+func (s *story) misroute(client string, key txn.Key) {
+	if i := s.layout.RegionOf(key); s.former[i] != 0 && s.chance(s.misroutes) {
+		s.add(script.Route{Client: client, Key: key, Store: sim.Pick(s, s.leaders[i], s.former[i])})
+	}
+}
