@@ -7,6 +7,7 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
 
@@ -92,4 +93,63 @@ func mend(s *script.Scenario) *script.Scenario {
 		release, ok := faultOf[faults.Release](step)
 		return orphan || ok && !rules[release.Name]
 	}))
+}
+
+// nameRules calls each rule after what it does, with a number if it is not the first of its kind.
+func nameRules(s *script.Scenario) *script.Scenario {
+	words := map[faults.Verb]string{faults.Hold: "slow", faults.Drop: "lost", faults.Copy: "late"}
+	var from, to []string
+	used := map[faults.Verb]int{}
+	for _, step := range s.Steps {
+		if rule, ok := faultOf[faults.Rule](step); ok && !slices.Contains(from, rule.Name) {
+			name := words[rule.Verb]
+			if used[rule.Verb]++; used[rule.Verb] > 1 {
+				name += strconv.Itoa(used[rule.Verb])
+			}
+			from, to = append(from, rule.Name), append(to, name)
+		}
+	}
+	return renamer{rule: replace(from, to)}.scenario(s)
+}
+
+// nameKeys keeps their order, and so their Regions.
+func nameKeys(s *script.Scenario) *script.Scenario {
+	keys := keysOf(s)
+	if len(keys) == 1 {
+		return renamer{key: replace(keys, []string{"k"})}.scenario(s)
+	}
+	return renamer{key: replace(keys, letters("abcdefghij", len(keys)))}.scenario(s)
+}
+
+// nameValues loads zeros, and numbers the writes from 1.
+func nameValues(s *script.Scenario) *script.Scenario {
+	n := -len(s.Load)
+	return renamer{value: func(string) string { n++; return strconv.Itoa(max(n, 0)) }}.scenario(s)
+}
+
+// chosen reports whether names look like a person's choice, which is worth keeping: each is a word, with no digit.
+func chosen(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return len(name) < 2 || strings.ContainsAny(name, "0123456789") })
+}
+
+// tidy gives short names to whatever has a generated one, and takes the lowest seed that fails.
+func (z *shrinker) tidy() {
+	var rules []string
+	renamer{rule: collect(&rules)}.scenario(z.s)
+	if z.need, z.chances = z.failing(), 10*Seeds; z.need < Seeds {
+		z.need = 0
+	}
+	for _, names := range []struct {
+		old   []string
+		renew func(*script.Scenario) *script.Scenario
+	}{{rules, nameRules}, {z.s.Clients(), nameClients}, {keysOf(z.s), nameKeys}, {keysOf(z.s), nameValues}} {
+		if s := names.renew(z.s); !chosen(names.old) && s.String() != z.s.String() {
+			z.try(s)
+		}
+	}
+	for seed := sim.Seed(1); seed < min(z.s.Seed, Seeds+1) && !z.exhausted(); seed++ {
+		if next, ok := z.fails(z.s, seed); ok {
+			z.adopt(next)
+		}
+	}
 }

@@ -5,14 +5,14 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/script"
-	"github.com/txnsim/txnsim/txn"
 )
 
 // cut is delta debugging: it tries a list without ever smaller runs of its items, last first. Keep says whether a list will do.
-func cut[T any](z *shrinker, items []T, keep func([]T) bool) {
+func cut[T any](z *shrinker, items []T, keep func(rest, dropped []T) bool) {
 	for size := len(items); size > 0; size = (size + min(size-1, 1)) / 2 {
 		for end := len(items); end > 0 && !z.exhausted(); end -= size {
-			if rest := slices.Concat(items[:max(end-size, 0)], items[end:]); keep(rest) {
+			begin := max(end-size, 0)
+			if rest := slices.Concat(items[:begin], items[end:]); keep(rest, items[begin:end]) {
 				items = rest
 			}
 		}
@@ -22,27 +22,25 @@ func cut[T any](z *shrinker, items []T, keep func([]T) bool) {
 // A group is the positions of steps that go together.
 type group []int
 
+func withoutGroups(s *script.Scenario, groups ...group) *script.Scenario {
+	steps := slices.Clone(s.Steps)
+	for _, i := range slices.Concat(groups...) {
+		steps[i].Action = nil
+	}
+	return withSteps(s, slices.DeleteFunc(steps, func(step script.Step) bool { return step.Action == nil }))
+}
+
 // removeGroups removes as many of the groups as it can. Steps in no group stay.
 func (z *shrinker) removeGroups(groups []group) {
 	base := z.s
-	gone := make([]bool, len(base.Steps))
-	mark := func(groups []group, to bool) {
-		for _, g := range groups {
-			for _, i := range g {
-				gone[i] = to
-			}
+	var gone []group
+	cut(z, groups, func(_, dropped []group) bool {
+		more := slices.Concat(gone, dropped)
+		if !z.try(withSteps(z.s, withoutGroups(base, more...).Steps)) {
+			return false
 		}
-	}
-	cut(z, groups, func(kept []group) bool {
-		mark(groups, true)
-		mark(kept, false)
-		var steps []script.Step
-		for i, step := range base.Steps {
-			if !gone[i] {
-				steps = append(steps, step)
-			}
-		}
-		return z.try(withSteps(z.s, steps))
+		gone = more
+		return true
 	})
 }
 
@@ -121,17 +119,21 @@ func ending(f faults.Fault) faults.Fault {
 func (z *shrinker) removeSteps() {
 	z.removeGroups(transactions(z.s))
 	z.removeGroups(episodes(z.s))
-	cut(z, z.s.Steps, func(steps []script.Step) bool { return z.try(withSteps(z.s, steps)) })
+	cut(z, z.s.Steps, func(steps, _ []script.Step) bool {
+		// Steps that mend has dropped are still in the list.
+		s := mend(withSteps(z.s, steps))
+		return len(s.Steps) == len(z.s.Steps) || z.try(s)
+	})
 }
 
-// removeSetUp goes back to the defaults wherever it can.
-func (z *shrinker) removeSetUp() {
-	removeFrom(z, func(s *script.Scenario) *[]script.Setting { return &s.Settings })
-	removeFrom(z, func(s *script.Scenario) *[]script.Leader { return &s.Leaders })
-	removeFrom(z, func(s *script.Scenario) *[]txn.Pair { return &s.Load })
-	removeFrom(z, func(s *script.Scenario) *[]txn.Key { return &s.Regions })
-}
-
-func removeFrom[T any](z *shrinker, field func(*script.Scenario) *[]T) {
-	cut(z, *field(z.s), func(items []T) bool { return z.try(edit(z.s, func(s *script.Scenario) { *field(s) = items })) })
+// removePairs finds two steps of a short script of which neither can go alone.
+func (z *shrinker) removePairs() {
+	const short = 30
+	for i := len(z.s.Steps) - 1; i > 0 && len(z.s.Steps) <= short; i-- {
+		for j := range i {
+			if z.try(withoutGroups(z.s, group{i, j})) {
+				return
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txnsim/txnsim/faults"
@@ -126,6 +127,8 @@ func (r renamer) scenario(s *script.Scenario) *script.Scenario {
 			return script.Leader{Key: rename(r.key, l.Key), Store: r.store(l.Store)}
 		})
 		s.Load = each(s.Load, func(p txn.Pair) txn.Pair { return txn.Pair{Key: rename(r.key, p.Key), Value: rename(r.value, p.Value)} })
+		slices.SortStableFunc(s.Load, func(a, b txn.Pair) int { return cmp.Compare(a.Key, b.Key) })
+		s.Load = slices.CompactFunc(s.Load, func(a, b txn.Pair) bool { return a.Key == b.Key })
 		s.Steps = each(s.Steps, r.step)
 	})
 }

@@ -32,6 +32,10 @@ type shrinker struct {
 	// best is the latest state that a file can hold. A recorded load keeps its clients' reserved names for a while.
 	best state
 
+	// counted is the scenario that was last run under every seed, and failed under failures20 of them.
+	counted    *script.Scenario
+	failures20 int
+
 	spent, ceiling uint64
 	// order holds the seeds from 1 to Seeds, with those that last refuted a candidate first.
 	order []sim.Seed

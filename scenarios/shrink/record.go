@@ -1,0 +1,141 @@
+package shrink
+
+import (
+	"strings"
+	"time"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/nemesis"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+)
+
+// A recording is what a run did, in order, from its script's first step to its last. Its times count from the first.
+type recording struct {
+	entries    []entry
+	end, wrong time.Duration // of the script, and of the violation
+}
+
+// An entry is a step that began, or else a message or stage that no rule caught.
+type entry struct {
+	at   time.Duration
+	step script.Step
+	// moment picks out that one passage among all since the script began. For a step it is what triggered it, if anything did.
+	moment faults.Moment
+	// previous is when the moment's last match before this one came.
+	previous time.Duration
+}
+
+func (e entry) isStep() bool { return e.step.Action != nil }
+
+type recorder struct {
+	recording
+	clients, keys []string
+	began         sim.Time
+	running       bool
+	matches       map[faults.Moment]tally
+	passing       entry // what is at the gate now
+	caught        bool
+}
+
+type tally struct {
+	count int
+	last  time.Duration
+}
+
+// record runs a state's scenario again. Moments name a key only if it is one of keys.
+func (z *shrinker) record(from state, keys []string) recording {
+	r := &recorder{keys: keys, clients: append(from.s.Clients(), script.GCWorker), matches: map[faults.Moment]tally{}}
+	workloads := 0
+	for _, step := range from.s.Steps {
+		if w, ok := step.Innermost().Action.(script.Workload); ok {
+			workloads++
+			for i := range w.Clients {
+				r.clients = append(r.clients, script.WorkloadClient(workloads, i+1))
+			}
+		}
+	}
+	z.run(from.s, scenarios.Options{Trace: r.trace, Watch: r.watch})
+	r.wrong = from.violation.At - r.began
+	return r.recording
+}
+
+func (r *recorder) trace(at sim.Time, event sim.Event) {
+	if r.running {
+		r.end = at - r.began
+	}
+	switch e := event.(type) {
+	case scenarios.ScriptBegan:
+		r.began, r.running = at, true
+	case scenarios.ScriptEnded:
+		r.running = false
+	case faults.Caught:
+		r.caught = true
+	case faults.Injected:
+		// A planned change also begins as a step.
+		if _, planned := e.Fault.(faults.Custom); !planned {
+			r.addStep(nemesis.Step(e.Fault))
+		}
+	case scenarios.StepBegan:
+		switch e.Step.Action.(type) {
+		case script.Fault, script.Sleep, script.At, script.On, script.Every, script.Workload, script.RandomFaults:
+		default:
+			r.addStep(script.Step{Action: e.Step.Action, Want: e.Step.Want})
+		}
+	}
+}
+
+func (r *recorder) addStep(step script.Step) {
+	if r.running {
+		r.entries = append(r.entries, entry{r.end, step, r.passing.moment, r.passing.previous})
+	}
+}
+
+func (r *recorder) watch(at sim.Time, site sim.Site, pass func()) {
+	if !r.running {
+		pass()
+		return
+	}
+	outer := r.passing
+	r.passing, r.caught = r.identify(at-r.began, site), false
+	pass()
+	if !r.caught && site.Point.Kind() != sim.Probe {
+		r.entries = append(r.entries, r.passing)
+	}
+	r.passing = outer
+}
+
+// identify counts a passage under each moment that could name it, and returns it under the most exact of them.
+func (r *recorder) identify(at time.Duration, site sim.Site) (e entry) {
+	m := faults.Moment{Point: site.Point.String(), Store: site.At}
+	if strings.HasSuffix(m.Point, ".reply") {
+		m.Store = site.From
+	}
+	if _, ok := storeID(m.Store); !ok {
+		m.Store = ""
+	}
+	if _, ok := storeID(site.From); ok && site.From != m.Store {
+		m.From = site.From
+	}
+	for _, m.By = range matching(r.clients, site.Subject, sim.Subject.CausedBy) {
+		for _, m.Key = range matching(r.keys, site.Subject, sim.Subject.Touches) {
+			before := r.matches[m]
+			r.matches[m] = tally{before.count + 1, at}
+			e = entry{at: at, moment: m, previous: before.last}
+			e.moment.Nth = before.count + 1
+		}
+	}
+	return e
+}
+
+// matching returns the empty name, which matches anything, and then the names that fit a subject.
+func matching(names []string, subject sim.Subject, fits func(sim.Subject, string) bool) []string {
+	found := []string{""}
+	for _, name := range names {
+		if subject != nil && fits(subject, name) {
+			found = append(found, name)
+		}
+	}
+	return found
+}

@@ -1,0 +1,221 @@
+package shrink
+
+import (
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+// simplifySteps puts a plainer step in the place of each, for as long as one will do.
+func (z *shrinker) simplifySteps() {
+	plainer := simpler(keysOf(z.s))
+	for i := 0; i < len(z.s.Steps); i++ {
+		for i < len(z.s.Steps) && slices.ContainsFunc(deeply(z.s.Steps[i], plainer), func(step script.Step) bool {
+			return z.try(splice(z.s, i, i+1, step))
+		}) {
+		}
+	}
+}
+
+// deeply returns the variants of a step, and of each that it arms.
+func deeply(step script.Step, variants func(script.Step) []script.Step) []script.Step {
+	steps := variants(step)
+	if inner, rearm := armed(step); rearm != nil {
+		steps = append(steps, each(deeply(inner, variants), rearm)...)
+	}
+	return steps
+}
+
+// variants collects changed copies of a value.
+type variants[T any] struct {
+	of  T
+	all []T
+}
+
+// add adds the copy that change makes, if it is wanted.
+func (v *variants[T]) add(wanted bool, change func(*T)) {
+	if wanted {
+		v.all = append(v.all, v.of)
+		change(&v.all[len(v.all)-1])
+	}
+}
+
+// simpler returns the variants of a step that are strictly plainer, so that taking one after another comes to an end.
+func simpler(keys []string) func(script.Step) []script.Step {
+	return func(step script.Step) []script.Step {
+		v := variants[script.Step]{of: step}
+		if inner, rearm := armed(step); rearm != nil {
+			inner.Background = takesTime(inner.Action)
+			v.all = append(v.all, inner)
+		}
+		v.add(step.Want != nil, func(s *script.Step) { s.Want = nil })
+		v.add(step.Background, func(s *script.Step) { s.Background = false })
+		for _, action := range simplerActions(step.Action, keys) {
+			v.add(true, func(s *script.Step) { s.Action = action })
+		}
+		return v.all
+	}
+}
+
+func simplerActions(action script.Action, keys []string) []script.Action {
+	switch a := action.(type) {
+	case script.Client:
+		return each(simplerStatements(a.Statement, keys), func(s script.Statement) script.Action { return script.Client{Name: a.Name, Statement: s} })
+	case script.Fault:
+		return each(simplerFaults(a.Fault), func(f faults.Fault) script.Action { return script.Fault{Fault: f} })
+	case script.Sleep:
+		return each(rounder(a.For), func(d time.Duration) script.Action { return script.Sleep{For: d} })
+	case script.At:
+		return each(coarser(a.Time), func(d time.Duration) script.Action { return script.At{Time: d, Step: a.Step} })
+	case script.On:
+		return each(simplerMoments(a.Moment), func(m faults.Moment) script.Action { return script.On{Moment: m, Step: a.Step} })
+	case script.Workload:
+		v := variants[script.Workload]{of: a}
+		v.add(a.Txns > 1, func(w *script.Workload) { w.Txns /= 2 })
+		v.add(a.Clients > 1, func(w *script.Workload) { w.Clients = (w.Clients + 1) / 2 })
+		return each(v.all, func(w script.Workload) script.Action { return w })
+	case script.RandomFaults:
+		return each(fewer(a.Only), func(only []string) script.Action { a.Only = only; return a })
+	}
+	return nil
+}
+
+// fewer returns a list without each of its items in turn, or without each half if it is long. It never returns an empty one.
+func fewer[T any](items []T) (lists [][]T) {
+	const long = 8
+	if half := len(items) / 2; len(items) > long {
+		return [][]T{items[:half], items[half:]}
+	}
+	for i := 0; i < len(items) && len(items) > 1; i++ {
+		lists = append(lists, without(items, i))
+	}
+	return lists
+}
+
+func statements[S script.Statement](v variants[S]) []script.Statement {
+	return each(v.all, func(s S) script.Statement { return s })
+}
+
+func simplerStatements(statement script.Statement, keys []string) (simpler []script.Statement) {
+	switch s := statement.(type) {
+	case script.Begin:
+		v := variants[script.Begin]{of: s}
+		v.add(s.Commit != txn.TwoPC, func(b *script.Begin) { b.Commit = txn.TwoPC })
+		v.add(s.Fair, func(b *script.Begin) { b.Fair = false })
+		v.add(s.Optimistic, func(b *script.Begin) { b.Optimistic = false })
+		return statements(v)
+	case script.Get:
+		v := variants[script.Get]{of: s}
+		v.add(s.Latest, func(g *script.Get) { g.Latest = false })
+		for _, keys := range fewer(s.Keys) {
+			v.add(true, func(g *script.Get) { g.Keys = keys })
+		}
+		return statements(v)
+	case script.Scan:
+		for _, key := range keys {
+			if s.Contains(txn.Key(key)) {
+				simpler = append(simpler, script.Get{Keys: []txn.Key{txn.Key(key)}})
+			}
+		}
+		if s.Range != (txn.Range{}) {
+			simpler = append(simpler, script.Scan{})
+		}
+	case script.Lock:
+		v := variants[script.Lock]{of: s}
+		v.add(s.NoWait, func(l *script.Lock) { l.NoWait = false })
+		v.add(s.ReadFirst, func(l *script.Lock) { l.ReadFirst = false })
+		for _, keys := range fewer(s.Keys) {
+			v.add(true, func(l *script.Lock) { l.Keys = keys })
+		}
+		return statements(v)
+	case script.Write:
+		const short = 8
+		v := variants[script.Write]{of: s}
+		v.add(s.Unlocked, func(w *script.Write) { w.Unlocked = false })
+		v.add(s.Op == txn.OpInsert, func(w *script.Write) { w.Op = txn.OpPut })
+		v.add(s.Op == txn.OpDelete, func(w *script.Write) { w.Op, w.Value = txn.OpPut, "-1" })
+		v.add(len(s.Value) > short, func(w *script.Write) { w.Value = w.Value[:short] })
+		return statements(v)
+	}
+	return simpler
+}
+
+func simplerMoments(m faults.Moment) []faults.Moment {
+	v := variants[faults.Moment]{of: m}
+	v.add(m.Nth > 0, func(m *faults.Moment) { m.Nth = 0 })
+	v.add(m.Nth > 1, func(m *faults.Moment) { m.Nth-- })
+	v.add(m.From != "", func(m *faults.Moment) { m.From = "" })
+	v.add(m.Key != "", func(m *faults.Moment) { m.Key = "" })
+	v.add(m.Store != "", func(m *faults.Moment) { m.Store = "" })
+	v.add(m.By != "", func(m *faults.Moment) { m.By = "" })
+	return v.all
+}
+
+func simplerFaults(fault faults.Fault) (simpler []faults.Fault) {
+	switch f := fault.(type) {
+	case faults.Rule:
+		return each(simplerMoments(f.Moment), func(m faults.Moment) faults.Fault { f.Moment = m; return f })
+	case faults.Crash:
+		if f.Loss != world.AnyLoss {
+			return []faults.Fault{faults.Crash{Who: f.Who}}
+		}
+	case faults.Jump:
+		if f.By < 0 {
+			return each(rounder(-f.By), func(d time.Duration) faults.Fault { return faults.Jump{Who: f.Who, By: -d} })
+		}
+		return each(rounder(f.By), func(d time.Duration) faults.Fault { return faults.Jump{Who: f.Who, By: d} })
+	case faults.SlowDisk:
+		return each(rounder(f.Extra), func(d time.Duration) faults.Fault { return faults.SlowDisk{Who: f.Who, Extra: d} })
+	case faults.Flaky:
+		return each(rounder(f.Delay), func(d time.Duration) faults.Fault { return faults.Flaky{Percent: f.Percent, Delay: d} })
+	case faults.Cut:
+		return narrower([][]string{f.From, f.To}, func(sides [][]string) faults.Fault { return faults.Cut{From: sides[0], To: sides[1]} })
+	case faults.Partition:
+		return narrower(f.Sides, func(sides [][]string) faults.Fault { return faults.Partition{Sides: sides} })
+	}
+	return nil
+}
+
+// narrower returns a fault between sides as the isolation of one store, and with one machine fewer.
+func narrower(sides [][]string, between func([][]string) faults.Fault) (simpler []faults.Fault) {
+	for _, who := range slices.Concat(sides...) {
+		if _, ok := storeID(who); ok {
+			simpler = append(simpler, faults.Isolate{Who: who})
+		}
+	}
+	for i, side := range sides {
+		for _, rest := range fewer(side) {
+			simpler = append(simpler, between(slices.Concat(sides[:i], [][]string{rest}, sides[i+1:])))
+		}
+	}
+	return simpler
+}
+
+// round are the durations that read best. They are far apart, so that one that works is seldom on the edge.
+var round = []time.Duration{
+	time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second,
+	time.Minute, 5 * time.Minute, time.Hour,
+}
+
+// rounder returns the round durations below d and, unless d is one itself, the next above it and d with fewer digits.
+func rounder(d time.Duration) []time.Duration {
+	i, isRound := slices.BinarySearch(round, d)
+	if isRound || d == 0 {
+		return round[:i]
+	}
+	return slices.Concat(round[:min(i+1, len(round))], coarser(d))
+}
+
+// coarser returns d with fewer significant digits, fewest first.
+func coarser(d time.Duration) (coarse []time.Duration) {
+	for unit := 10 * time.Second; d%unit != 0 && len(coarse) < 6; unit /= 10 {
+		if down := d.Truncate(unit); down > 0 {
+			coarse = append(coarse, down+unit, down)
+		}
+	}
+	return coarse
+}

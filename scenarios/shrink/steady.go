@@ -1,0 +1,125 @@
+package shrink
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+// steady climbs towards a scenario that fails under every seed, by small edits that take a choice away from the seed.
+// It reports whether it gained any.
+func (z *shrinker) steady() bool {
+	before := z.failing()
+	for bar := before; bar < Seeds; {
+		var best state
+		for s := range nudges(z.s) {
+			if bar == Seeds || z.exhausted() {
+				break
+			}
+			// The first seeds in the order are those under which recent candidates passed.
+			if _, n := z.count(s, 3, 2); n == 0 {
+				continue
+			}
+			if next, n := z.count(s, Seeds, bar+1); n > 0 && (!z.guilty || z.passesWithoutDefects(next.s)) {
+				best, bar = next, n
+			}
+		}
+		if best.need = bar; best.s == nil || !z.adopt(best) {
+			break
+		}
+	}
+	return z.failing() > before
+}
+
+// nudges yields valid scenarios that differ a little from s.
+func nudges(s *script.Scenario) iter.Seq[*script.Scenario] {
+	return func(yield func(*script.Scenario) bool) {
+		for _, nudge := range []func(*script.Scenario, int) []*script.Scenario{firmerSteps, pauses, fixedLeaders, moves} {
+			for i := range slices.Backward(s.Steps) {
+				for _, candidate := range nudge(s, i) {
+					if candidate = mend(candidate); !yield(candidate) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func firmerSteps(s *script.Scenario, i int) []*script.Scenario {
+	steps := slices.Concat(deeply(s.Steps[i], simpler(keysOf(s))), deeply(s.Steps[i], firmer(keysOf(s))))
+	return append(each(steps, func(step script.Step) *script.Scenario { return splice(s, i, i+1, step) }), splice(s, i, i+1))
+}
+
+// firmer returns the variants of a step that leave less to chance.
+func firmer(keys []string) func(script.Step) []script.Step {
+	return func(step script.Step) (steps []script.Step) {
+		if takesTime(step.Action) && !step.Background {
+			steps = append(steps, script.Step{Action: step.Action, Want: step.Want, Background: true})
+		}
+		switch a := step.Action.(type) {
+		case script.Sleep:
+			for _, d := range []time.Duration{a.For * 2, a.For * 10, a.For * 5 / 4, a.For * 3 / 4, time.Minute} {
+				steps = append(steps, sleep(d))
+			}
+		case script.Fault:
+			if crash, ok := a.Fault.(faults.Crash); ok && crash.Loss == world.AnyLoss {
+				for _, loss := range []world.Loss{world.LoseUnsynced, world.KeepUnsynced} {
+					steps = append(steps, faultStep(faults.Crash{Who: crash.Who, Loss: loss}))
+				}
+			}
+			if _, isRule := a.Fault.(faults.Rule); isRule {
+				break
+			}
+			for _, key := range keys {
+				leader := renamer{machine: func(name string) string {
+					if _, ok := storeID(name); ok {
+						return script.LeaderOf(txn.Key(key))
+					}
+					return name
+				}}
+				if changed := leader.step(step); changed.String() != step.String() {
+					steps = append(steps, changed)
+				}
+			}
+		}
+		return steps
+	}
+}
+
+func sleep(d time.Duration) script.Step { return script.Step{Action: script.Sleep{For: d}} }
+
+// pauses let the work of step i settle, or an election finish.
+func pauses(s *script.Scenario, i int) []*script.Scenario {
+	return each([]time.Duration{10 * time.Millisecond, time.Second, time.Minute}, func(d time.Duration) *script.Scenario {
+		return splice(s, i+1, i+1, sleep(d))
+	})
+}
+
+// fixedLeaders name the winner of an election that may have been held during step i.
+func fixedLeaders(s *script.Scenario, i int) (candidates []*script.Scenario) {
+	switch s.Steps[i].Action.(type) {
+	case script.Sleep, script.Fault, script.Split, script.Merge, script.Move:
+		for _, key := range keysOf(s) {
+			for id := range txn.StoreID(s.Stores) {
+				candidates = append(candidates, splice(s, i+1, i+1, script.Step{Action: script.Transfer{Key: txn.Key(key), To: id + 1}}))
+			}
+		}
+	}
+	return candidates
+}
+
+// moves put step i a little earlier or later.
+func moves(s *script.Scenario, i int) (candidates []*script.Scenario) {
+	for _, to := range []int{i - 1, i - 2, i + 2, i - 3, i + 3} {
+		if to >= 0 && to < len(s.Steps) {
+			candidates = append(candidates, withSteps(s, slices.Insert(without(s.Steps, i), to, s.Steps[i])))
+		}
+	}
+	return candidates
+}
