@@ -46,5 +46,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), fuzzCommand(), listCommand(), checkCommand())
+	root.AddCommand(explainCommand())
 	return root
 }

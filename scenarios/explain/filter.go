@@ -85,7 +85,9 @@ func (s *Story) passing(f Filter) []*tale.Note {
 	if !f.narrows() {
 		return s.run.Notes
 	}
-	onKey := func(n *tale.Note) bool { return slices.ContainsFunc(f.Keys, func(key txn.Key) bool { return touches(n, key) }) }
+	onKey := func(n *tale.Note) bool {
+		return slices.ContainsFunc(f.Keys, func(key txn.Key) bool { return touches(n, key) })
+	}
 	users := map[txn.Timestamp]bool{}
 	for _, n := range s.run.Notes {
 		if n.Txns != nil && onKey(n) {

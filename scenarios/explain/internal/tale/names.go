@@ -75,7 +75,9 @@ func Machine(name string) string {
 func Word[T ~string](word T) string {
 	const longest = 40
 	text := string(word)
-	odd := func(r rune) bool { return r == ' ' || r == '"' || r == '=' || r == utf8.RuneError || !unicode.IsPrint(r) }
+	odd := func(r rune) bool {
+		return r == ' ' || r == '"' || r == '=' || r == utf8.RuneError || !unicode.IsPrint(r)
+	}
 	switch {
 	case len(text) > longest:
 		return txn.Some(text).String()
@@ -103,7 +105,9 @@ func List[T any](items []T, word func(T) string) string {
 }
 
 // Sentence is List for phrases that are already worded.
-func Sentence(phrases []string) string { return List(phrases, func(text string) string { return text }) }
+func Sentence(phrases []string) string {
+	return List(phrases, func(text string) string { return text })
+}
 
 // Pair shows a key with its value.
 func Pair(p txn.Pair) string { return Word(p.Key) + "=" + Word(p.Value) }

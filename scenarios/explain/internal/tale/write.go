@@ -27,10 +27,10 @@ func (n *narrator) apply(e *event.Applied) {
 
 // effects are what one batch does, in words.
 type effects struct {
-	reserved, released, erased                []txn.KeyLock
+	reserved, released, erased        []txn.KeyLock
 	prewritten, committed, rolledBack []string
-	start, commit                             txn.Timestamp
-	keys                                      []txn.Key
+	start, commit                     txn.Timestamp
+	keys                              []txn.Key
 }
 
 func (n *narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
