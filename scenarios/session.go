@@ -87,6 +87,8 @@ func (s *session) follow(step script.Step, other *activity) *activity {
 // Do implements workload.Session.
 func (s *session) Do(t *sim.Task, statement script.Statement) workload.Result {
 	s.progress++
+	// A script's statement starts after what the one before it set going. So must this one, for a recorded workload to replay.
+	t.Yield()
 	if !s.process.Traced() {
 		return s.execute(t, statement)
 	}

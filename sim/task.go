@@ -94,6 +94,10 @@ func (t *timedOutTask) Fire() {
 // Park waits for Wake.
 func (t *Task) Park() {
 	t.parked, t.timedOut = true, false
+	t.suspend()
+}
+
+func (t *Task) suspend() {
 	if !t.owner.Alive() || !t.yield(struct{}{}) || !t.owner.Alive() {
 		t.timer.Stop()
 		panic(unwind{})
@@ -106,6 +110,15 @@ func (t *Task) Wake() {
 		t.parked = false
 		t.timer.Stop()
 		t.owner.Soon((*wokenTask)(t))
+	}
+}
+
+// Yield lets whatever else is due at this instant go first.
+func (t *Task) Yield() {
+	if s := t.sim; s.soonHead < len(s.soon) {
+		t.parked = true
+		t.Wake()
+		t.suspend()
 	}
 }
 
