@@ -168,6 +168,6 @@ func (p *peer) traceTable() {
 
 func (p *peer) traceContents(why string) {
 	if p.store.host.Traced() && p.region != nil {
-		p.store.host.Emit(event.Loaded{Peer: p.event(), Index: p.applied, Why: why, Contents: slices.Collect(p.engine.Contents())})
+		p.store.host.Emit(event.Loaded{Peer: p.event(), Index: p.applied, Last: p.log.Last(), Why: why, Contents: slices.Collect(p.engine.Contents())})
 	}
 }

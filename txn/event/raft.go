@@ -129,6 +129,7 @@ func (e Reshaped) String() string {
 type Loaded struct {
 	Peer
 	Index    txn.Index // applied
+	Last     txn.Index // of its log
 	Why      string
 	Contents []txn.Modify
 }
