@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,16 @@ type line struct {
 	covers  []*tale.Note
 	repeats int
 	last    time.Duration // of the repeats
+}
+
+func (l line) sentence() string {
+	switch {
+	case l.Kind == tale.Narration:
+		return l.text
+	case l.repeats > 0:
+		return tale.Punctuate(fmt.Sprintf("%s (%d times, until %s)", l.text, l.repeats+1, tale.Clock(l.last)))
+	}
+	return tale.Punctuate(l.text)
 }
 
 // The story aims at short lines, and drops nothing that is close to the violation until it passes long.
@@ -33,9 +44,7 @@ func (s *Story) lines(f Filter) []line {
 	}
 	ranks := make([]rank, len(notes))
 	for i, n := range notes {
-		if ranks[i] = s.focus.rank(n); s.pinned(n) {
-			ranks[i] = cause
-		}
+		ranks[i] = s.rank(n)
 	}
 	upTo := func(most rank, hard bool) []line {
 		var kept []*tale.Note
@@ -73,6 +82,13 @@ func (s *Story) lines(f Filter) []line {
 
 // pinned reports whether a note is told whatever else has to go.
 func (s *Story) pinned(n *tale.Note) bool { return n.Kind == tale.Narration || n == s.parting.here }
+
+func (s *Story) rank(n *tale.Note) rank {
+	if s.pinned(n) {
+		return cause
+	}
+	return s.focus.rank(n)
+}
 
 // trim keeps the lines about the violation's own transactions, and then the latest before it.
 func (s *Story) trim(lines []line) []line {

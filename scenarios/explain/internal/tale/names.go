@@ -3,6 +3,7 @@ package tale
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -125,6 +126,14 @@ func Span(r txn.Range) string {
 		return "keys below " + Word(r.End)
 	}
 	return "keys from " + Word(r.Start) + " to " + Word(r.End)
+}
+
+// Punctuate adds the full stop, and a capital unless a name comes first.
+func Punctuate(text string) string {
+	if first, _, _ := strings.Cut(text, " "); slices.Contains([]string{"the", "a", "an", "at", "on", "random"}, first) {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
 }
 
 // Clock shows a time to the millisecond.

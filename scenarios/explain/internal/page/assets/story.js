@@ -1,0 +1,28 @@
+// The column beside the diagram: the violation and its causes or, where there is none, the story as a table of contents.
+
+function drawStory(run, sound, { follow, compare }) {
+  const link = (row, kind, ...children) => html("button", { class: kind, "data-row": row, onclick: () => follow(row) }, ...children);
+  const parts = run.violations.map(({ row, kind, rule, detail }) =>
+    fill(link(row, "card bad", html("b", {}, `${kind}, at ${clock(run.rows.micros[row])}`), detail), { title: rule }, []));
+
+  if (sound?.parting >= 0) {
+    parts.push(html("button", { class: "card twin", id: "otherwise", onclick: compare }, html("b", {}, sound.label), sound.text(sound.parting)));
+  }
+  if (run.causes.size) {
+    parts.push(html("h2", {}, "What led to it"));
+    for (const [row, n] of run.causes) parts.push(link(row, "cause", html("b", { class: "pin" }, String(n)), run.told.get(row)));
+  } else {
+    parts.push(html("h2", {}, "The story"));
+    for (const { row, text } of run.story) parts.push(link(row, "", html("time", {}, clock(run.rows.micros[row])), text));
+  }
+  parts.push(html("h2", {}, "The outcome"), ...run.closing.map((text) => html("p", {}, text)));
+  byId("story").replaceChildren(...parts);
+}
+
+function markStory(row) {
+  for (const link of byId("story").querySelectorAll("[data-row]")) {
+    const current = Number(link.dataset.row) === row;
+    link.setAttribute("aria-current", current);
+    if (current && innerWidth > 900) link.scrollIntoView({ block: "nearest" });
+  }
+}
