@@ -12,6 +12,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/scenarios/fuzz"
+	"github.com/txnsim/txnsim/scenarios/shrink"
 )
 
 // reportFlags say how a campaign's report is given.
@@ -49,7 +50,7 @@ func describeFindings(r *fuzz.Report) string {
 		fmt.Fprintf(&text, "%s in %s, first under seed %d\n  %s\n  replay: %s\n",
 			paintVerdict(checker.Fail, f.Kind), counted(f.Count, "run"), f.Seed, hanging(f.Message), f.Replay)
 		if s := f.Shrunk; s != nil {
-			fmt.Fprintf(&text, "  shrunk to %s, which fail under %d of 20 seeds\n", counted(s.Steps, "step"), s.FailingSeeds)
+			fmt.Fprintf(&text, "  shrunk to %s, failing under %d of %d seeds\n", counted(s.Steps, "step"), s.FailingSeeds, shrink.Seeds)
 		}
 		if f.File != "" {
 			fmt.Fprintf(&text, "  saved:  %s\n", f.ReplayFile)

@@ -58,10 +58,15 @@ func cannotWrite(what string, err error) error {
 	if err == nil {
 		return nil
 	}
+	return fmt.Errorf("cannot write %s: %w", what, withoutPath(err))
+}
+
+// withoutPath returns the cause alone, for a message that already names the file.
+func withoutPath(err error) error {
 	if bad, ok := errors.AsType[*fs.PathError](err); ok {
-		err = bad.Err
+		return bad.Err
 	}
-	return fmt.Errorf("cannot write %s: %w", what, err)
+	return err
 }
 
 // writeWhole writes a file whole or not at all.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -60,17 +61,16 @@ type Failure struct {
 	// File is where it was saved, if it was, and ReplayFile the command that runs that.
 	File       string `json:"file"`
 	ReplayFile string `json:"replay_file,omitempty"`
-	// Shrunk describes the saved scenario, unless it was saved whole.
-	Shrunk *Shrunk `json:"shrunk,omitempty"`
+	// Scenario is set by Reduce and Save. Its comments say what fails, and which version wrote it. Shrunk is nil if it is whole.
+	Scenario *script.Scenario `json:"-"`
+	Shrunk   *Shrunk          `json:"shrunk,omitempty"`
 }
 
 // Shrunk describes a scenario after shrinking.
 type Shrunk struct {
 	Steps int `json:"steps"`
-	// FailingSeeds is under how many of 20 seeds it fails.
+	// FailingSeeds is under how many of shrink.Seeds seeds it fails.
 	FailingSeeds int `json:"failing_seeds"`
-	// Message is its violation's, which names the transactions as its file does.
-	Message string `json:"message"`
 }
 
 // Inconclusive is a run that neither passed nor failed.

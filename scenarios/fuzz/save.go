@@ -14,41 +14,42 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/txnsim/txnsim/scenarios"
-	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/scenarios/shrink"
 )
 
-// Save writes each failure of a report that Search returned to a new file under dir, and notes that in the report.
-// It first shrinks each for at most shrinkTime, or until ctx is done. One that cannot be saved does not stop the others.
-func (c Campaign) Save(ctx context.Context, r *Report, dir string, shrinkTime time.Duration) error {
-	var failed error
-	i := 0
-	for small := range inOrder(context.WithoutCancel(ctx), c.jobs(), slices.Values(slices.Clone(r.Failures)),
-		func(_ context.Context, f Failure) Reduced { return r.Target.Reduce(ctx, f, shrinkTime) }) {
-		f := &r.Failures[i]
-		i++
-		file, err := saveNew(dir, fmt.Sprintf("%s-%d", f.Kind, f.Seed), small.Scenario.String())
-		if err != nil {
+// Save reduces each failure of a report that Search returned, writes it to a new file under dir, and notes that in the report.
+// One that cannot be saved does not stop the others.
+func (c Campaign) Save(ctx context.Context, r *Report, dir string, shrinkTime time.Duration) (failed error) {
+	// An interrupt ends the shrinking, but every failure is still saved.
+	reduce := func(_ context.Context, f Failure) Failure { return r.Target.Reduce(ctx, f, shrinkTime) }
+	saved := make([]Failure, 0, len(r.Failures))
+	for f := range inOrder(context.WithoutCancel(ctx), c.jobs(), slices.Values(r.Failures), reduce) {
+		if file, err := saveNew(dir, fmt.Sprintf("%s-%d", f.Kind, f.Seed), f.Scenario.String()); err != nil {
 			failed = errors.Join(failed, fmt.Errorf("cannot save seed %d under %s: %w", f.Seed, dir, err))
-			continue
+		} else {
+			f.File, f.ReplayFile = file, r.Target.ReplaySaved(c.program(), file)
 		}
-		f.File, f.ReplayFile, f.Shrunk = file, r.Target.ReplaySaved(c.program(), file), small.Shrunk
+		saved = append(saved, f)
 	}
+	r.Failures = saved
 	return failed
 }
 
-// Reduced is a failure's scenario, with comments that say what fails and which version wrote it.
-type Reduced struct {
-	Scenario *script.Scenario
-	// Shrunk is nil if the scenario is whole, and so runs to the digest that its seed gave.
-	Shrunk *Shrunk
-}
-
-// Reduce shrinks a failure of t for at most that long, or until ctx is done.
-func (t Target) Reduce(ctx context.Context, f Failure, limit time.Duration) Reduced {
+// Reduce returns a failure of t with its Scenario, shrunk for at most that long or until ctx is done.
+// If it has no time, or is not of a kind that shrinks, the scenario is whole, and runs to the digest that its seed gave.
+func (t Target) Reduce(ctx context.Context, f Failure, limit time.Duration) Failure {
 	s := t.At(f.Seed)
-	//SHRINK
-	s.Comments = append([]string{f.Violation.String(), fmt.Sprintf("Saved whole by txnsim %s.", scenarios.Version())}, s.Comments...)
-	return Reduced{Scenario: s}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if ctx.Err() == nil && f.Kind != KindDiverged {
+		if small, err := shrink.Shrink(ctx, s, shrink.Options{Kind: f.Kind, Allow: t.Allow}); err == nil {
+			f.Scenario, f.Shrunk = small.Scenario, &Shrunk{small.Steps, small.FailingSeeds}
+			return f
+		}
+	}
+	s.Comments = append([]string{f.String(), fmt.Sprintf("Saved whole by txnsim %s.", scenarios.Version())}, s.Comments...)
+	f.Scenario = s
+	return f
 }
 
 // saveNew writes text as name.sim, or name-2.sim and so on if that holds anything else.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -102,6 +103,8 @@ func aim(s *script.Scenario, probe string) {
 			step.Action = script.At{Time: a.Time, Step: aimed(a.Step)}
 		case script.On:
 			step.Action = script.On{Moment: a.Moment, Step: aimed(a.Step)}
+		case script.Every:
+			step.Action = script.Every{Period: a.Period, Step: aimed(a.Step)}
 		}
 		return step
 	}
@@ -109,8 +112,26 @@ func aim(s *script.Scenario, probe string) {
 		s.Steps[i] = aimed(step)
 	}
 	if !found {
-		s.Steps = slices.Insert(s.Steps, 0, script.Step{Action: script.RandomFaults{Every: script.DefaultFaultPeriod, Focus: probe}})
+		s.Steps = slices.Insert(s.Steps, 0, script.Step{Action: script.RandomFaults{Every: faultPeriod(s), Focus: probe}})
 	}
+}
+
+// faultPeriod gives a scenario a few faults, by a rough guess at how long it takes without any.
+// A fixed period would miss a short script altogether, or else leave a workload no time between elections.
+func faultPeriod(s *script.Scenario) time.Duration {
+	const stepTakes, txnTakes, faults = 2 * time.Millisecond, 10 * time.Millisecond, 4
+	var span time.Duration
+	for _, step := range s.Steps {
+		switch a := step.Innermost().Action.(type) {
+		case script.Sleep:
+			span += a.For
+		case script.Workload:
+			span += time.Duration(a.Txns) * (txnTakes + a.Think/time.Duration(max(a.Clients, 1)))
+		default:
+			span += stepTakes
+		}
+	}
+	return min(max(span/faults, script.MinPeriod), script.DefaultFaultPeriod).Truncate(time.Millisecond)
 }
 
 // File is the name of the target's scenario. It is empty if seeds generate theirs.

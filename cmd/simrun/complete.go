@@ -1,0 +1,61 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/txnsim/txnsim/scenarios/script"
+)
+
+// completeNames teaches the shell's completion the names that flags and arguments take, in every command that has them.
+func completeNames(root *cobra.Command) {
+	byFlag := map[string]cobra.CompletionFunc{
+		"defect": completeTopic("defects"), "focus": completeTopic("probes"),
+		"allow": completeTopic("violations"), "kind": completeTopic("violations"),
+		"set": completeSetting, "vary": completeSetting,
+		"out": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+	}
+	for _, cmd := range root.Commands() {
+		for flag, complete := range byFlag {
+			if _, has := cmd.GetFlagCompletionFunc(flag); !has && cmd.Flag(flag) != nil {
+				cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
+			}
+		}
+		if cmd.ValidArgsFunction == nil && strings.Contains(cmd.Use, "SCENARIO") {
+			cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"sim"}, cobra.ShellCompDirectiveFilterFileExt)
+		}
+	}
+}
+
+func completeTopic(topic string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return completions(topic, typed, ""), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func completeSetting(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completions("settings", typed, "="), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func completions(topic, typed, suffix string) (found []cobra.Completion) {
+	for _, e := range listTopics[topic]() {
+		if strings.HasPrefix(e.Name, typed) {
+			found = append(found, cobra.CompletionWithDesc(e.Name+suffix, e.Summary))
+		}
+	}
+	return found
+}
+
+// explainFlagError names the nearest flag to a misspelt one, and says where the help is.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		err = script.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)
+	}
+	return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
+}
