@@ -24,6 +24,7 @@ const (
 	PrimaryMismatch           Code = "PrimaryMismatch"
 	Deadlock                  Code = "Deadlock"
 	GCTooEarly                Code = "GCTooEarly"
+	Other                     Code = "Other" // a malformed request
 )
 
 // Region errors: the request should go again, perhaps elsewhere. Only after StaleCommand may it have taken effect.
@@ -57,7 +58,7 @@ const (
 func Codes() []Code {
 	return []Code{
 		KeyIsLocked, WriteConflict, AlreadyExist, LockTypeNotMatch, PessimisticLockNotFound, PessimisticLockRolledBack,
-		InvalidTxnTso, CommitTsExpired, TxnLockNotFound, TxnNotFound, Committed, PrimaryMismatch, Deadlock, GCTooEarly,
+		InvalidTxnTso, CommitTsExpired, TxnLockNotFound, TxnNotFound, Committed, PrimaryMismatch, Deadlock, GCTooEarly, Other,
 		NotLeader, StaleCommand, EpochNotMatch, RegionNotFound, KeyNotInRegion, MaxTimestampNotSynced,
 		ProposalInMergingMode, ServerIsBusy, LockWaitTimeout, ResolveLockTimeout, RegionUnavailable, TiKVServerTimeout,
 		PDServerTimeout, InvalidTxn, TxnTooOld, ResultUndetermined, OperatorFailed,

@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txnsim/txnsim/txn"
@@ -15,11 +16,8 @@ type state struct {
 }
 
 func (r *run) load(key txn.Key) state {
-	s := state{Row: r.Engine.Row(key), key: key, lock: r.Table.Get(key)}
-	if s.lock == nil {
-		s.lock = s.Row.Lock
-	}
-	return s
+	row := r.Engine.Row(key)
+	return state{Row: row, key: key, lock: cmp.Or(r.Table.Get(key), row.Lock)}
 }
 
 func (s state) lockedBy(start txn.Timestamp) bool { return s.lock != nil && s.lock.Start == start }

@@ -17,6 +17,8 @@ var (
 	probeLongValue   = sim.NewProbe("prewrite.long-value", "a value goes to the default CF")
 )
 
+const selfRolledBack = "SelfRolledBack"
+
 // A prewrite is one Prewrite request in progress.
 type prewrite struct {
 	*run
@@ -31,7 +33,7 @@ func (r *run) prewrite(c *txn.Prewrite) *txn.Error {
 	for i, key := range c.Keys {
 		s, wasCalculating := r.load(key), p.calculating
 		err := p.mutate(s, &c.Mutations[i])
-		if commit := p.committedAlready(s, &c.Mutations[i], err != nil || p.calculating != wasCalculating); commit != 0 {
+		if commit := p.committedAlready(s, &c.Mutations[i], mayFollowCommit(err) || p.calculating != wasCalculating); commit != 0 {
 			r.reach(probeAfterCommit)
 			r.Modifies, r.Guards, r.response.Commit = nil, nil, commit
 			return nil
@@ -63,13 +65,27 @@ func (r *run) prewrite(c *txn.Prewrite) *txn.Error {
 	return nil
 }
 
+// mayFollowCommit reports whether a key's refusal could be the work of the transaction's own commit, or of a later one.
+func mayFollowCommit(err *txn.Error) bool {
+	return err != nil && (err.Code == txn.KeyIsLocked || err.Code == txn.PessimisticLockNotFound ||
+		err.Code == txn.WriteConflict && err.Reason != selfRolledBack)
+}
+
 // committedAlready makes a prewrite idempotent after its commit. TiKV looks only when a key is
-// refused or falls back; an unlocked key meets no check that would refuse it, so it is always looked up.
+// refused or falls back; an unlocked key may meet no check that would refuse it, so it is always looked up.
 func (p *prewrite) committedAlready(s state, m *txn.Mutation, refused bool) txn.Timestamp {
-	if p.unlocked(m) && p.has(defect.RetriedPrewriteCommitsTwice) || !p.unlocked(m) && !refused {
+	if p.unlocked(m) && p.has(defect.RetriedPrewriteCommitsTwice) || !refused && (!p.unlocked(m) || !p.stricter()) {
 		return 0
 	}
 	return s.outcome(p.Start).commit
+}
+
+// stricter reports whether an unlocked key gets the checks that TiKV lacks. A raw command asks what TiKV itself would answer.
+func (p *prewrite) stricter() bool { return !p.response.Request.Raw }
+
+// barredForGood reports whether an unlocked key decides its transaction, which a resolver may have told others had failed.
+func (p *prewrite) barredForGood(s state) bool {
+	return (p.Async || p.OnePC || s.key == p.Primary) && s.outcome(p.Start).status == txn.StatusRolledBack
 }
 
 func (p *prewrite) pessimistic() bool { return p.ForUpdate != 0 }
@@ -79,6 +95,9 @@ func (p *prewrite) unlocked(m *txn.Mutation) bool {
 }
 
 func (p *prewrite) mutate(s state, m *txn.Mutation) *txn.Error {
+	if p.pessimistic() && m.Op == txn.OpCheckNotExists {
+		return s.fail(txn.Other, "a pessimistic prewrite cannot only check a key", 0)
+	}
 	if s.lockedBy(p.Start) && !s.lock.Pessimistic() {
 		p.repeat(s.lock)
 		return nil
@@ -150,9 +169,8 @@ func (p *prewrite) checkRecords(s state, m *txn.Mutation) *txn.Error {
 		err = p.checkSinceStart(s, "LazyUniquenessCheck")
 	case m.Action == txn.DoPessimisticCheck:
 		return nil
-	case (p.Async || p.OnePC || s.key == p.Primary) && s.outcome(p.Start).status == txn.StatusRolledBack && !p.has(defect.AsyncCommitOKAfterRollback):
-		// Stricter than TiKV: this key decides the transaction, and a resolver may have told others that it failed.
-		return s.fail(txn.WriteConflict, "SelfRolledBack", p.Start)
+	case p.stricter() && p.barredForGood(s) && !p.has(defect.AsyncCommitOKAfterRollback):
+		return s.fail(txn.WriteConflict, selfRolledBack, p.Start)
 	case p.Retry && !p.has(defect.RetriedPrewriteCommitsTwice):
 		err = p.checkSinceForUpdate(s)
 	default:
@@ -170,7 +188,7 @@ func (p *prewrite) checkSinceStart(s state, reason string) *txn.Error {
 	switch newest := s.Newest(txn.MaxTimestamp); {
 	case newest == nil:
 	case newest.RollsBack(p.Start):
-		return s.fail(txn.WriteConflict, "SelfRolledBack", newest.TS)
+		return s.fail(txn.WriteConflict, selfRolledBack, newest.TS)
 	case newest.TS > p.Start && !p.has(defect.PrewriteSkipsConflictCheck):
 		return s.fail(txn.WriteConflict, reason, newest.TS)
 	}
@@ -181,7 +199,7 @@ func (p *prewrite) checkSinceForUpdate(s state) *txn.Error {
 	for _, w := range slices.Backward(s.Writes) {
 		switch {
 		case w.RollsBack(p.Start):
-			return s.fail(txn.WriteConflict, "SelfRolledBack", w.TS)
+			return s.fail(txn.WriteConflict, selfRolledBack, w.TS)
 		case w.TS <= p.ForUpdate:
 			return nil
 		case w.Type != txn.WriteRollback:
@@ -215,7 +233,7 @@ func (p *prewrite) writeLock(s state, m *txn.Mutation) {
 
 // calculate puts the commit above every read so far. Later reads meet the guard instead.
 func (p *prewrite) calculate(key txn.Key, lock *txn.Lock) {
-	minCommit := max(lock.MinCommit, 1+max(p.MaxTS, p.Start, lock.ForUpdate))
+	minCommit := max(lock.MinCommit, 1+max(p.MaxTS, p.Start, p.ForUpdate))
 	if p.MaxCommit != 0 && minCommit > p.MaxCommit {
 		p.reach(probeFallback)
 		p.calculating = false

@@ -18,8 +18,8 @@ var (
 type manner bool
 
 const (
-	collapsing manner = true  // erases the rollback below, and is unprotected where it finds no lock
-	protecting manner = false // erases nothing, and is protected where it finds no lock
+	collapsing manner = true  // erases the rollback below; as a command, it is unprotected where it finds no lock
+	protecting manner = false // erases nothing; as a command, it is protected where it finds no lock
 )
 
 func (r *run) cleanup(c *txn.Cleanup) *txn.Error {

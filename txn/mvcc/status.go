@@ -132,7 +132,7 @@ func (r *run) checkSecondaryLocks(c *txn.CheckSecondaryLocks) *txn.Error {
 		o := s.outcome(c.Start)
 		if o.status == 0 {
 			r.reach(probeSecondaryBarred)
-			r.writeRollback(s, c.Start, true, protecting)
+			r.writeRollback(s, c.Start, true, collapsing)
 			o.status = txn.StatusRolledBack
 		}
 		r.answer(o)

@@ -57,6 +57,21 @@ type recentCommits struct {
 	turnover   time.Duration
 }
 
+// provesCommit returns the transaction that a command has committed, or found committed.
+func provesCommit(response *txn.Response) (start txn.Timestamp, known bool) {
+	switch c := response.Request.Command.(type) {
+	case *txn.Commit:
+		start, known = c.Start, true
+	case *txn.ResolveLock:
+		start, known = c.Txns[0].Start, c.Txns[0].Commit != 0
+	default:
+		if known = response.Commit != 0; known {
+			_, start = c.Subject()
+		}
+	}
+	return start, known && response.Err == nil
+}
+
 func (r *recentCommits) add(start txn.Timestamp, now time.Duration) {
 	if now >= r.turnover {
 		r.young, r.old, r.turnover = r.old[:0], r.young, now+30*time.Second

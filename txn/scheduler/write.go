@@ -102,9 +102,6 @@ func (j *job) OnApplied(failure *txn.Error) {
 	if j.acquires() && !j.replied {
 		j.grant(txn.Persistent)
 	}
-	if c, ok := j.command().(*txn.Commit); ok {
-		j.s.commits.add(c.Start, j.s.host.Now())
-	}
 	j.finish(nil)
 }
 
@@ -122,6 +119,9 @@ func (j *job) finish(failure *txn.Error) {
 	j.s.dropGuards(j)
 	if _, read := j.command().(*txn.Read); !read {
 		j.s.host.Emit(&event.Finished{Store: j.s.store, Response: &j.response, Modifies: j.batch.Modifies, Failure: failure})
+	}
+	if start, known := provesCommit(&j.response); known && failure == nil {
+		j.s.commits.add(start, j.s.host.Now())
 	}
 	again := j.found != nil && len(j.found) == j.s.config.ResolveLockBatch && failure == nil && j.response.Err == nil
 	if failure != nil {
