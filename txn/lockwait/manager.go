@@ -48,6 +48,7 @@ type Waiter struct {
 	id         event.WaitID
 	queued     bool
 	registered bool          // its timer runs, and the detector has been told
+	blocker    txn.KeyLock   // who has the key now; Holder is who the detector knows of
 	freshUntil time.Duration // see freshFor
 	timer      sim.Timer
 }
@@ -94,7 +95,7 @@ func (m *Manager) Wait(w *Waiter) {
 		m.queues[w.Holder.Key] = q
 	}
 	m.lastID++
-	w.id, w.queued, m.anyWaiter = m.lastID, true, true
+	w.id, w.queued, w.blocker, m.anyWaiter = m.lastID, true, w.Holder, true
 	place := sort.Search(len(q.waiters), func(i int) bool { return q.waiters[i].command().Start > w.command().Start })
 	q.waiters = slices.Insert(q.waiters, place, w)
 	m.host.Emit(m.waiting(w))
@@ -114,8 +115,9 @@ func (m *Manager) register(w *Waiter) {
 	m.registered++
 	m.host.Set(&w.timer, w.Deadline-m.host.Now(), sim.Func(func() {
 		m.host.Hit(probeTimedOut, w.Request)
-		m.leave(w, "timed out")
-		w.Owner.Abort(&txn.Error{Code: txn.KeyIsLocked, Key: w.Holder.Key, Locks: []txn.KeyLock{w.Holder}, Fresh: m.host.Now() < w.freshUntil})
+		m.leave(w, event.WaitTimedOut)
+		fresh := m.host.Now() < w.freshUntil
+		w.Owner.Abort(&txn.Error{Code: txn.KeyIsLocked, Key: w.Holder.Key, Locks: []txn.KeyLock{w.blocker}, Fresh: fresh})
 	}))
 	m.report(w, false)
 }
@@ -126,7 +128,7 @@ func (m *Manager) report(w *Waiter, cleanUp bool) {
 	}
 	m.detector.Report(&deadlock.Request{WaitFor: w.edge(), CleanUp: cleanUp, By: w.Request}, func(cycle []txn.WaitFor) {
 		if w.queued {
-			m.leave(w, "deadlock")
+			m.leave(w, event.WaitDeadlocked)
 			w.Owner.Abort(&txn.Error{Code: txn.Deadlock, Key: cycle[len(cycle)-2].Key, Chain: cycle})
 		}
 	})
@@ -203,14 +205,17 @@ func (m *Manager) Acquired(holder txn.KeyLock) {
 		return
 	}
 	for _, w := range q.waiters {
-		if w.Holder.Start == holder.Start || w.command().Start == holder.Start {
+		if w.blocker.Start == holder.Start || w.command().Start == holder.Start {
 			continue
 		}
-		w.freshUntil = m.host.Now() + freshFor
-		if w.command().Force && w.registered {
+		switch w.blocker, w.freshUntil = holder, m.host.Now()+freshFor; {
+		case !w.command().Force:
+		case w.registered:
 			m.report(w, true)
 			w.Holder = holder
 			m.report(w, false)
+		default:
+			w.Holder = holder
 		}
 	}
 }
