@@ -1,0 +1,205 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// passing are the folders whose scenarios pass as they stand.
+var passing = []string{"rules", "faults", "stories"}
+
+func eachFile(t *testing.T, folders []string, test func(*testing.T, *script.Scenario)) {
+	t.Helper()
+	for _, folder := range folders {
+		err := filepath.WalkDir(filepath.Join("testdata", folder), func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || filepath.Ext(path) != ".sim" {
+				return err
+			}
+			s, err := scenarios.Load(path)
+			if err == nil {
+				t.Run(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), func(t *testing.T) { test(t, s) })
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func runFile(t *testing.T, s *script.Scenario) *scenarios.Result {
+	t.Helper()
+	result, err := scenarios.Run(t.Context(), s, scenarios.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestFilesPass(t *testing.T) {
+	eachFile(t, passing, func(t *testing.T, s *script.Scenario) {
+		for _, variant := range lockModes(s) {
+			for variant.Seed = 1; variant.Seed <= 10; variant.Seed++ {
+				r := runFile(t, variant)
+				// A rule that caught nothing has pinned nothing down, unless its name says that it should not.
+				idle := slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "hold never ") })
+				if r.Verdict != checker.Pass || len(idle) > 0 {
+					t.Fatalf("seed %d, settings %v: %s %s %v %v", r.Seed, variant.Settings, r.Verdict, r.Reason, r.Violations, idle)
+				}
+			}
+		}
+	})
+}
+
+// lockModes returns a scenario of raw commands in every lock mode, and any other as it is.
+func lockModes(s *script.Scenario) []*script.Scenario {
+	if !slices.ContainsFunc(s.Steps, func(step script.Step) bool { _, raw := step.Action.(script.Raw); return raw }) {
+		return []*script.Scenario{s}
+	}
+	var variants []*script.Scenario
+	for _, mode := range []txn.LockMode{txn.InMemory, txn.Pipelined, txn.Persistent} {
+		variant := s.Clone()
+		variant.Settings = append(variant.Settings, script.Setting{Name: "locks", Value: mode.String()})
+		variants = append(variants, variant)
+	}
+	return variants
+}
+
+// The first setting of each of these files is the one that gives the article's version.
+func TestArticleVariantsDifferFromTiKV(t *testing.T) {
+	eachFile(t, []string{"rules/articles"}, func(t *testing.T, s *script.Scenario) {
+		s.Settings = s.Settings[1:]
+		if r := runFile(t, s); r.Verdict == checker.Pass {
+			t.Error("it passes without its setting")
+		}
+	})
+}
+
+func TestWrongExpectationsFail(t *testing.T) {
+	eachFile(t, passing, func(t *testing.T, s *script.Scenario) {
+		right, tried := runFile(t, s), 0
+		for i, step := range s.Steps {
+			for _, wrong := range spoil(step, right) {
+				spoilt := s.Clone()
+				spoilt.Steps[i] = wrong
+				if blocked, ok := wrong.Action.(script.ExpectBlocked); ok {
+					spoilt.Steps = slices.Insert(slices.Delete(spoilt.Steps, i, i+1), firstStep(s, blocked.Client)+1, wrong)
+				}
+				blamed := func(v scenarios.Violation) bool {
+					return v.Kind == scenarios.KindExpectation && strings.HasPrefix(v.Message, fmt.Sprintf("%s:%d:", s.Name, step.Line))
+				}
+				if r := runFile(t, spoilt); r.Verdict != checker.Fail || !slices.ContainsFunc(r.Violations, blamed) {
+					t.Errorf("line %d as %s %v: %s %v", step.Line, wrong.Action, wrong.Want, r.Verdict, r.Violations)
+				}
+				tried++
+			}
+		}
+		if tried == 0 {
+			t.Error("the file expects nothing")
+		}
+	})
+}
+
+// firstStep finds a client's first begin, just after which it is not blocked.
+func firstStep(s *script.Scenario, client string) int {
+	return slices.IndexFunc(s.Steps, func(step script.Step) bool {
+		c, ok := step.Action.(script.Client)
+		return ok && c.Name == client
+	})
+}
+
+// spoil returns a step with each thing that it expects made wrong in turn. An expect blocked is made wrong by moving it.
+func spoil(step script.Step, right *scenarios.Result) []script.Step {
+	var wrong []script.Step
+	add := func(actions ...script.Action) {
+		for _, action := range actions {
+			wrong = append(wrong, script.Step{Action: action, Line: step.Line})
+		}
+	}
+	for i := range step.Want {
+		other := step.Clone()
+		other.Want[i] += "0"
+		wrong = append(wrong, other)
+	}
+	switch e := step.Action.(type) {
+	case script.At:
+		for _, inner := range spoil(e.Step, right) {
+			add(script.At{Time: e.Time, Step: inner})
+		}
+	case script.ExpectLock:
+		add(spoilLock(e)...)
+	case script.ExpectRecord:
+		add(spoilRecord(e)...)
+	case script.ExpectLeader:
+		add(script.ExpectLeader{Key: e.Key, Store: e.Store%3 + 1})
+	case script.ExpectBlocked:
+		add(e)
+	case script.ExpectProbe:
+		probes := sim.Points(sim.Probe)
+		add(script.ExpectProbe{Probe: probes[slices.IndexFunc(probes, func(p sim.Point) bool { return right.Probes[p] == 0 })].String()})
+	case script.ExpectViolation:
+		add(script.ExpectViolation{Kind: scenarios.KindOracle})
+	}
+	return wrong
+}
+
+// vary returns, for each change that has something to change, a copy of e with that change.
+func vary[E script.Action](e E, changes ...func(*E) bool) (varied []script.Action) {
+	for _, change := range changes {
+		if other := e; change(&other) {
+			varied = append(varied, other)
+		}
+	}
+	return varied
+}
+
+func flip(field **bool) bool {
+	if *field != nil {
+		*field = new(!**field)
+	}
+	return *field != nil
+}
+
+func bump[N ~uint8 | ~uint64](field **N) bool {
+	if *field != nil {
+		*field = new(**field ^ 1)
+	}
+	return *field != nil
+}
+
+func spoilLock(e script.ExpectLock) []script.Action {
+	return vary(e,
+		func(e *script.ExpectLock) bool { *e = script.ExpectLock{Key: e.Key, None: !e.None}; return true },
+		func(e *script.ExpectLock) bool { return flip(&e.InMemory) },
+		func(e *script.ExpectLock) bool { return flip(&e.Pessimistic) },
+		func(e *script.ExpectLock) bool { e.Client += "0"; return e.Client != "0" },
+		func(e *script.ExpectLock) bool { return bump(&e.Start) },
+		func(e *script.ExpectLock) bool { return bump(&e.ForUpdate) },
+		func(e *script.ExpectLock) bool { return bump(&e.MinCommit) },
+		func(e *script.ExpectLock) bool { return bump(&e.TTL) },
+	)
+}
+
+func spoilRecord(e script.ExpectRecord) []script.Action {
+	return vary(e,
+		func(e *script.ExpectRecord) bool {
+			if !bump(&e.Type) {
+				e.Type = new(txn.WritePut)
+			}
+			return true
+		},
+		func(e *script.ExpectRecord) bool { return bump(&e.Start) },
+		func(e *script.ExpectRecord) bool { return flip(&e.Protected) },
+		func(e *script.ExpectRecord) bool { e.Overlapped = !e.Overlapped; return e.Overlapped && e.Type != nil },
+	)
+}
