@@ -1,0 +1,213 @@
+package invariant_test
+
+import (
+	"time"
+
+	"github.com/txnsim/txnsim/checker/invariant"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+)
+
+// A breach is a story whose last event breaks an invariant. With bad unset, it is the legal story that comes closest.
+type breach struct {
+	kind invariant.Kind
+	name string
+	play func(c *cluster, bad bool)
+}
+
+func either[T any](bad bool, broken, legal T) T {
+	if bad {
+		return broken
+	}
+	return legal
+}
+
+var regionCases = []breach{
+	{invariant.TwoLeaders, "one term", func(c *cluster, bad bool) {
+		c.see(event.Elected{Peer: c.peer(2, either[txn.Term](bad, 1, 2))})
+	}},
+	{invariant.ReplicasDiffer, "entries", func(c *cluster, bad bool) {
+		c.prewrite(k, 10)
+		c.see(&event.Applied{Entry: event.Entry{Peer: c.peer(2, 1), Index: 1}, History: either[sim.Digest](bad, 99, 1)})
+	}},
+	{invariant.ReplicasDiffer, "data, unless one replica lags", func(c *cluster, bad bool) {
+		c.CompareReplicas([]event.Fingerprint{
+			{Store: 1, Region: 1, Applied: 5, Sum: 1}, {Store: 1, Region: 2, Applied: 5, Sum: 2},
+			{Store: 2, Region: 1, Applied: either[txn.Index](bad, 5, 4), Sum: 3},
+		})
+	}},
+	{invariant.RegionsOverlap, "gap", func(c *cluster, bad bool) { c.split("m", either[txn.Key](bad, "n", "m")) }},
+	{invariant.RegionsOverlap, "overlap", func(c *cluster, bad bool) { c.split("m", either[txn.Key](bad, "l", "m")) }},
+	{invariant.RegionsOverlap, "short merge", func(c *cluster, bad bool) { c.merge(c.split("m", "m"), either[txn.Key](bad, "x", "")) }},
+}
+
+var outcomeCases = []breach{
+	{invariant.TwoOutcomes, "two commit timestamps", func(c *cluster, bad bool) {
+		c.prewrite("a", 10)
+		c.prewrite("b", 10)
+		c.commit("a", 10, 20)
+		c.commit("b", 10, either[txn.Timestamp](bad, 21, 20))
+	}},
+	{invariant.TwoOutcomes, "a lock dropped after the commit, unless it is only a reservation", func(c *cluster, bad bool) {
+		c.prewrite("a", 10)
+		c.apply(txn.CmdPrewrite, either(bad, txn.Modify{Key: k, Lock: &txn.Lock{Start: 10}}, reserve(10)))
+		c.commit("a", 10, 20)
+		c.apply(txn.CmdResolveLock, unlock(k, 10))
+	}},
+	{invariant.TwoOutcomes, "a rollback record after the commit, unless GC has been there", func(c *cluster, bad bool) {
+		c.prewrite(k, 10)
+		c.commit(k, 10, 20)
+		c.see(event.GCRound{SafePoint: either[txn.Timestamp](bad, 9, 30)})
+		c.apply(txn.CmdRollback, record(k, txn.WriteRollback, 10, 10))
+	}},
+	{invariant.DecisionErased, "the primary's record collapsed", func(c *cluster, bad bool) {
+		c.status(10, 50, txn.StatusMissingRolledBack)
+		c.apply(txn.CmdRollback, txn.Modify{Kind: txn.DeleteWrite, Key: either(bad, k, "secondary"), Write: txn.Write{TS: 10}})
+	}},
+	{invariant.DecisionErased, "a late prewrite, unless only a reservation had expired", func(c *cluster, bad bool) {
+		c.status(10, 50, either(bad, txn.StatusExpired, txn.StatusExpiredPessimistic))
+		c.prewrite(k, 10)
+	}},
+	{invariant.UnpreparedCommit, "over a reservation, unless in one phase", func(c *cluster, bad bool) {
+		c.apply(txn.CmdAcquirePessimisticLock, reserve(10))
+		c.apply(either(bad, txn.CmdResolveLock, txn.CmdPrewrite), record(k, txn.WriteLock, 10, 20), unlock(k, 10))
+	}},
+	{invariant.LockOverwritten, "by a put", func(c *cluster, bad bool) {
+		c.apply(txn.CmdAcquirePessimisticLock, reserve(10))
+		c.prewrite(k, either[txn.Timestamp](bad, 11, 10))
+	}},
+	{invariant.LockOverwritten, "by a delete", func(c *cluster, bad bool) {
+		c.prewrite(k, 10)
+		c.rollback(k, either[txn.Timestamp](bad, 11, 10))
+	}},
+	{invariant.LockSurvivedSweep, "unless above the safe point", func(c *cluster, bad bool) {
+		c.prewrite(k, either[txn.Timestamp](bad, 30, 31))
+		c.see(event.GCRound{SafePoint: 30}, event.GCRound{SafePoint: 30, Resolved: true})
+	}},
+	{invariant.LockSurvivedSweep, "unless it landed during the pass", func(c *cluster, bad bool) {
+		c.prewrite(either(bad, k, "settled"), 10)
+		c.see(event.GCRound{SafePoint: 30})
+		c.rollback("settled", 10)
+		c.prewrite(k, 10)
+		c.see(event.GCRound{SafePoint: 30, Resolved: true})
+	}},
+}
+
+var retentionCases = []breach{
+	{invariant.LockLost, "granted twice, unless released", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.apply(txn.CmdPessimisticRollback, unlock(either(bad, "other", k), 10))
+		c.grant(1, 1, 11)
+	}},
+	{invariant.LockLost, "granted twice, unless the store crashed", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.see(crashed(either(bad, "s2", "s1")))
+		c.grant(1, 1, 11)
+	}},
+	{invariant.LockLost, "granted twice, unless by a deposed leader", func(c *cluster, bad bool) {
+		c.transfer(false)
+		c.grant(2, 2, 10)
+		c.grant(either[txn.StoreID](bad, 2, 1), either[txn.Term](bad, 2, 1), 11)
+	}},
+	{invariant.LockLost, "a transfer, unless unplanned", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.transfer(bad)
+	}},
+	{invariant.LockLost, "a transfer, unless the lock arrived", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.durable = either(bad, nil, reservation(10, 10))
+		c.transfer(true)
+	}},
+	{invariant.LockLost, "a transfer, unless a hand-off was abandoned", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.see(event.Handoff{Peer: c.peer(1, 1), To: 2, Abandoned: !bad})
+		c.transfer(true)
+	}},
+	{invariant.LockLost, "a transfer, unless a failed write had flagged the entry", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.memory = reservation(10, 10)
+		c.finish(&txn.PessimisticRollback{}, 0, txn.Fail(txn.EpochNotMatch), unlock(either(bad, "other", k), 10))
+		c.memory = nil
+		c.transfer(true)
+	}},
+	{invariant.LockLost, "a failed write", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.memory = either(bad, nil, reservation(10, 10))
+		c.finish(&txn.PessimisticRollback{}, 0, txn.Fail(txn.EpochNotMatch), unlock(k, 10))
+	}},
+	{invariant.LockLost, "a split, unless another store wins", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		child := event.Peer{Store: either[txn.StoreID](bad, 1, 2), Region: c.split("c", "c"), Term: 1}
+		c.see(event.Elected{Peer: child, First: true}, event.Serving{Peer: child})
+	}},
+	{invariant.LockLost, "a merge, unless flushed", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		if !bad {
+			c.apply(txn.CmdFlushLocks, reserve(10))
+		}
+		c.merge(c.split("c", "c"), "")
+	}},
+	{invariant.LockResurrected, "flushed over its prewrite", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.prewrite(either(bad, k, "other"), 10)
+		c.apply(txn.CmdFlushLocks, reserve(10))
+	}},
+	{invariant.LockResurrected, "in a new leader's table", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.apply(txn.CmdPessimisticRollback, unlock(k, 10))
+		c.memory = either(bad, reservation(10, 10), nil)
+		c.transfer(false)
+	}},
+	{invariant.StaleMemlock, "unless the table's copy is as new", func(c *cluster, bad bool) {
+		c.apply(txn.CmdAcquirePessimisticLock, reserve(10))
+		c.memory, c.durable = reservation(10, either[txn.Timestamp](bad, 19, 20)), reservation(10, 20)
+		c.finish(&txn.AcquirePessimisticLock{}, 0, nil, reserve(10))
+	}},
+}
+
+func waiting(id event.WaitID, waiter txn.Timestamp) event.Waiting {
+	return event.Waiting{Store: 1, ID: id, WaitFor: txn.WaitFor{Waiter: waiter, Holder: 5, Key: k}}
+}
+
+// unrenewed has T lock its primary, and lets time pass.
+func (c *cluster) unrenewed(d time.Duration) {
+	c.see(event.Txn{Client: "T", Start: 10, Phase: event.PrimaryLocked})
+	c.now += d
+}
+
+var livenessCases = []breach{
+	{invariant.WakeUpLost, "the first to arrive is not the oldest", func(c *cluster, bad bool) {
+		c.see(waiting(1, 20), waiting(2, 10), event.Released{Store: 1, Key: k, Woken: either[event.WaitID](bad, 1, 2)})
+	}},
+	{invariant.WakeUpLost, "nobody woken, unless the waiter has left", func(c *cluster, bad bool) {
+		c.see(waiting(1, 20), event.WaitEnded{Waiting: waiting(either[event.WaitID](bad, 2, 1), 20)}, event.Released{Store: 1, Key: k})
+	}},
+	{invariant.WakeUpLost, "nobody woken, unless the store crashed", func(c *cluster, bad bool) {
+		c.see(waiting(1, 20), crashed(either(bad, "s2", "s1")), event.Released{Store: 1, Key: k})
+	}},
+	{invariant.DetectorMissing, "unless it has stepped down", func(c *cluster, bad bool) {
+		if !bad {
+			c.see(event.SteppedDown{Peer: c.peer(1, 1)})
+		}
+		c.see(event.Detector{Store: 1})
+	}},
+	{invariant.HeartbeatMissed, "unless none was due yet", func(c *cluster, bad bool) {
+		c.unrenewed(either(bad, 11*time.Second, 9*time.Second))
+		c.status(10, 50, txn.StatusExpiredPessimistic)
+	}},
+	{invariant.HeartbeatMissed, "unless the TTL was ignored", func(c *cluster, bad bool) {
+		c.unrenewed(time.Minute)
+		c.status(10, either(bad, 50, txn.MaxTimestamp), txn.StatusExpired)
+	}},
+	{invariant.HeartbeatMissed, "unless the client sent one", func(c *cluster, bad bool) {
+		c.unrenewed(time.Minute)
+		c.see(event.Txn{Client: either(bad, "U", "T"), Start: 10, Phase: event.HeartbeatDue})
+		c.status(10, 50, txn.StatusExpired)
+	}},
+	{invariant.HeartbeatMissed, "unless the client crashed", func(c *cluster, bad bool) {
+		c.unrenewed(time.Minute)
+		c.see(crashed(either(bad, "U", "T")))
+		c.status(10, 50, txn.StatusExpired)
+	}},
+}
