@@ -16,7 +16,7 @@ func (z *shrinker) finish() *Result {
 	s := z.s.Clone()
 	steps := lines(s)
 	s.Comments = append(wrap(z.violation.String()), fmt.Sprintf("Fails under %d of %d seeds.", failing, Seeds))
-	if z.guilty {
+	if z.passesWithoutDefects(z.s) {
 		s.Comments[len(s.Comments)-1] += " Passes without its defect line."
 	}
 	if run := z.run(s, scenarios.Options{}); run != nil && len(run.Allowed) > 0 {

@@ -2,6 +2,7 @@ package shrink
 
 import (
 	"slices"
+	"time"
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -54,8 +55,12 @@ func (z *shrinker) gather() {
 func (z *shrinker) sink() {
 	for i := len(z.s.Steps) - 1; i >= 0; i = min(i, len(z.s.Steps)) - 1 {
 		steps := z.s.Steps
-		if len(withNth(steps[i])) == 0 {
+		choices := withNth(steps[i])
+		if len(choices) == 0 {
 			continue
+		}
+		if _, triggered := steps[i].Action.(script.On); triggered {
+			choices = slices.Insert(choices, 0, unarmed(steps[i]))
 		}
 		last := len(steps) - 1
 		if rule, ok := faultOf[faults.Rule](steps[i]); ok {
@@ -66,7 +71,7 @@ func (z *shrinker) sink() {
 		}
 		for to := last; to > i; to-- {
 			// To pass only other rules would be no progress.
-			if len(withNth(steps[to])) == 0 && slices.ContainsFunc(withNth(steps[i]), func(step script.Step) bool {
+			if len(withNth(steps[to])) == 0 && slices.ContainsFunc(choices, func(step script.Step) bool {
 				return z.try(withSteps(z.s, steps[:i], steps[i+1:to+1], []script.Step{step}, steps[to+1:]))
 			}) {
 				break
@@ -93,6 +98,16 @@ func withNth(step script.Step) []script.Step {
 		}
 	}
 	return nil
+}
+
+// rulesToSleeps replaces a rule whose release only lets the script wait.
+func (z *shrinker) rulesToSleeps() {
+	for _, g := range episodes(z.s) {
+		_, isRule := faultOf[faults.Rule](z.s.Steps[g[0]])
+		if isRule && len(g) == 2 && z.try(withoutGroups(splice(z.s, g[1], g[1]+1, sleep(10*time.Millisecond)), g[:1])) {
+			return
+		}
+	}
 }
 
 // joinSleeps has one sleep do the work of two.

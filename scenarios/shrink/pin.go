@@ -8,7 +8,7 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/script"
-	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/world"
 )
 
 // gates say which passages a replay holds, from none to all that do not depend on a store's ticks.
@@ -30,6 +30,9 @@ func replicates(m faults.Moment) bool {
 	return strings.HasPrefix(m.Point, "raft.MsgApp") || m.Point == "sync"
 }
 
+// worthPinning is the number of failing seeds below which rules and nudges are as likely luck as progress.
+const worthPinning = 8
+
 // pin makes a race come out the same way under every seed. It holds the messages and stages of a failing run,
 // and releases them in the order in which they passed. Few of those rules are needed, and the rest are then removed.
 // It reports whether it found a plain sequence that fails more often than the current scenario, or at all if that is a timetable.
@@ -38,11 +41,17 @@ func (z *shrinker) pin() bool {
 	bar := z.failing()
 	if timed(z.s) {
 		bar = 0
+	} else {
+		bar = max(bar, worthPinning-2)
 	}
 	var best state
 	base := nameRules(z.s)
-	for _, from := range z.failures(base, attempts) {
-		r := z.record(from, keysOf(base))
+	runs := z.failures(base, attempts)
+	for i := 0; i < len(runs) && bar < Seeds; i++ {
+		r := z.record(runs[i], keysOf(base))
+		if i == 0 && r.wrong > r.end {
+			runs = slices.Insert(runs, 1, z.failures(withEnding(base), attempts)...)
+		}
 		for _, gate := range gates {
 			for _, s := range r.replays(base, gate) {
 				if bar == Seeds || len(s.Steps) > mostSteps || z.exhausted() {
@@ -52,7 +61,7 @@ func (z *shrinker) pin() bool {
 					continue
 				}
 				// One more seed is not worth the rules.
-				if next, n := z.count(s, Seeds, min(bar+2, Seeds)); n > 0 && (!z.guilty || z.passesWithoutDefects(next.s)) {
+				if next, n := z.count(s, Seeds, min(bar+2, Seeds)); n > 0 && z.acceptable(next.s) {
 					best, bar = next, n
 				}
 			}
@@ -61,6 +70,13 @@ func (z *shrinker) pin() bool {
 	if best.need = bar; best.s == nil || !z.adopt(best) {
 		return false
 	}
+	z.quickly(z.removePoints)
+	z.quickly(func() { z.removeGroups(episodes(z.s)) })
+	return true
+}
+
+// removePoints removes all rules on one point at a time.
+func (z *shrinker) removePoints() {
 	points := map[string]string{}
 	z.removeGroups(groupBy(z.s, func(_ int, step script.Step) string {
 		if rule, ok := faultOf[faults.Rule](step); ok {
@@ -70,41 +86,71 @@ func (z *shrinker) pin() bool {
 		release, _ := faultOf[faults.Release](step)
 		return points[release.Name]
 	}))
-	z.removeGroups(episodes(z.s))
-	return true
+}
+
+// withEnding spells out what the runner does after a script's last step, so that a race with it can be pinned too.
+func withEnding(s *script.Scenario) *script.Scenario {
+	const reader = "reader"
+	var steps []script.Step
+	for _, step := range s.Steps {
+		if f, ok := faultOf[faults.Fault](step); ok && ending(f) != nil {
+			if _, jumps := f.(faults.Jump); !jumps {
+				steps = append(steps, faultStep(ending(f)))
+			}
+		}
+	}
+	for _, name := range s.Clients() {
+		steps = append(steps, script.Step{Action: script.Client{Name: name, Statement: script.Rollback{}}})
+	}
+	for _, statement := range []script.Statement{script.Begin{}, script.Scan{}, script.Commit{}} {
+		steps = append(steps, script.Step{Action: script.Client{Name: reader, Statement: statement}})
+	}
+	// A time that has passed is now, and the script does not wait.
+	steps = each(steps, func(step script.Step) script.Step { return script.Step{Action: script.At{Step: step}} })
+	return withSteps(s, s.Steps, steps, []script.Step{sleep(time.Minute)})
 }
 
 // failures returns up to n runs in which s fails, its own seed's first.
 func (z *shrinker) failures(s *script.Scenario, n int) (found []state) {
-	for seed := sim.Seed(0); seed <= 2*Seeds && len(found) < n && !z.exhausted(); seed++ {
-		if seed == 0 {
-			if next, ok := z.fails(s, s.Seed); ok {
-				found = append(found, next)
-			}
-		} else if next, ok := z.fails(s, seed); ok && seed != s.Seed {
+	for i := 0; i < 3*Seeds && len(found) < n && !z.exhausted(); i++ {
+		if next, ok := z.fails(s, nthSeed(s, i)); ok {
 			found = append(found, next)
 		}
 	}
 	return found
 }
 
-// replays returns the recording as a plain sequence, and first without the faults whose only effect is a random delay.
+// replays returns the recording as a plain sequence, and first with none of its faults left to chance.
 func (r recording) replays(base *script.Scenario, gate func(faults.Moment) bool) []*script.Scenario {
 	c, _ := base.Config()
 	s := mend(nameClients(withSteps(base, r.sequence(gate, c.World.NetworkLatency+c.World.DiskLatency+c.World.StageLatency))))
-	calm := withSteps(s, slices.DeleteFunc(slices.Clone(s.Steps), func(step script.Step) bool {
-		_, flaky := faultOf[faults.Flaky](step)
-		_, slow := faultOf[faults.SlowDisk](step)
-		return flaky || slow
-	}))
-	if len(calm.Steps) == len(s.Steps) {
+	calm := withSteps(s)
+	for _, step := range s.Steps {
+		switch f, _ := faultOf[faults.Fault](step); f.(type) {
+		case faults.Flaky, faults.SlowDisk:
+		default:
+			calm.Steps = append(calm.Steps, rewriteStep(step, losing))
+		}
+	}
+	if calm.String() == s.String() {
 		return []*script.Scenario{s}
 	}
 	return []*script.Scenario{calm, s}
 }
 
+// losing makes a crash lose all that was not synced, if it leaves that to the seed.
+func losing(step script.Step) script.Step {
+	action, _ := step.Action.(script.Fault)
+	if crash, ok := action.Fault.(faults.Crash); ok && crash.Loss == world.AnyLoss {
+		return faultStep(faults.Crash{Who: crash.Who, Loss: world.LoseUnsynced})
+	}
+	return step
+}
+
 // sequence returns the recording's steps in order, with a sleep wherever nothing happened for longer than hop.
 func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []script.Step {
+	// What came soon after the violation must not overtake it.
+	const aftermath = 10
 	var rules, steps []script.Step
 	var last time.Duration
 	sleepUntil := func(at time.Duration) {
@@ -121,7 +167,7 @@ func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []
 			sleepUntil(e.at)
 			e.step.Background = takesTime(e.step.Action)
 			steps = append(steps, e.step)
-		case e.at <= r.wrong && gate(e.moment):
+		case e.at <= r.wrong+aftermath*hop && (gate(e.moment) || e.cutShort):
 			sleepUntil(e.at)
 			name := "pin" + strconv.Itoa(len(rules))
 			// A rule does not count what an older one catches, so the rule for the later passage must be the older.

@@ -9,6 +9,7 @@ import (
 	"github.com/txnsim/txnsim/scenarios/nemesis"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/world"
 )
 
 // A recording is what a run did, in order, from its script's first step to its last. Its times count from the first.
@@ -25,6 +26,8 @@ type entry struct {
 	moment faults.Moment
 	// previous is when the moment's last match before this one came.
 	previous time.Duration
+	// cutShort marks a stage that never passed, but may have been under way when its store crashed.
+	cutShort bool
 }
 
 func (e entry) isStep() bool { return e.step.Action != nil }
@@ -70,6 +73,10 @@ func (r *recorder) trace(at sim.Time, event sim.Event) {
 		r.began, r.running = at, true
 	case scenarios.ScriptEnded:
 		r.running = false
+	case world.Changed:
+		if _, store := storeID(e.Machine); store && e.Change == world.Crashed && r.running {
+			r.cutShort(e.Machine)
+		}
 	case faults.Caught:
 		r.caught = true
 	case faults.Injected:
@@ -86,9 +93,17 @@ func (r *recorder) trace(at sim.Time, event sim.Event) {
 	}
 }
 
+func (r *recorder) cutShort(store string) {
+	for _, point := range []string{world.SyncPoint.String(), "apply"} {
+		m := faults.Moment{Point: point, Store: store}
+		m.Nth = r.matches[m].count + 1
+		r.entries = append(r.entries, entry{at: r.end, moment: m, cutShort: true})
+	}
+}
+
 func (r *recorder) addStep(step script.Step) {
 	if r.running {
-		r.entries = append(r.entries, entry{r.end, step, r.passing.moment, r.passing.previous})
+		r.entries = append(r.entries, entry{at: r.end, step: step, moment: r.passing.moment, previous: r.passing.previous})
 	}
 }
 

@@ -2,18 +2,25 @@ package shrink
 
 import (
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/scenarios/script"
 )
 
-// cut is delta debugging: it tries a list without ever smaller runs of its items, last first. Keep says whether a list will do.
+// cut is delta debugging: it tries a list without ever smaller runs of its items. Keep says whether a list will do.
 func cut[T any](z *shrinker, items []T, keep func(rest, dropped []T) bool) {
 	for size := len(items); size > 0; size = (size + min(size-1, 1)) / 2 {
-		for end := len(items); end > 0 && !z.exhausted(); end -= size {
-			begin := max(end-size, 0)
+		for kept := 0; kept < len(items) && !z.exhausted(); {
+			begin, end := max(len(items)-kept-size, 0), len(items)-kept
+			if z.forwards {
+				begin, end = kept, min(kept+size, len(items))
+			}
 			if rest := slices.Concat(items[:begin], items[end:]); keep(rest, items[begin:end]) {
 				items = rest
+			} else {
+				kept += size
 			}
 		}
 	}
@@ -115,10 +122,47 @@ func ending(f faults.Fault) faults.Fault {
 	return nil
 }
 
-// removeSteps goes from the largest units to single steps.
-func (z *shrinker) removeSteps() {
+// hurry makes every later run cheaper. It cuts whole stretches off a long script, and shortens all sleeps at once.
+func (z *shrinker) hurry() {
+	const stretches, least = 8, 6
+	for before := len(z.s.Steps) + 1; len(z.s.Steps) < before && len(z.s.Steps) >= stretches*least && !timed(z.s); {
+		before = len(z.s.Steps)
+		z.removeGroups(groupBy(z.s, func(i int, _ script.Step) string { return strconv.Itoa(i * stretches / before) }))
+	}
+	for _, longest := range []time.Duration{30 * time.Second, 5 * time.Second, 100 * time.Millisecond} {
+		if s := capSleeps(z.s, longest); s.String() != z.s.String() && !z.try(s) {
+			break
+		}
+	}
+}
+
+// capSleeps joins sleeps that are next to each other, and cuts each to longest.
+func capSleeps(s *script.Scenario, longest time.Duration) *script.Scenario {
+	var steps []script.Step
+	var slept time.Duration
+	for _, step := range s.Steps {
+		pause, ok := step.Action.(script.Sleep)
+		switch {
+		case !ok:
+			steps, slept = append(steps, step), 0
+		case slept > 0:
+			steps = steps[:len(steps)-1]
+			fallthrough
+		default:
+			slept = min(slept+pause.For, longest)
+			steps = append(steps, sleep(slept))
+		}
+	}
+	return withSteps(s, steps)
+}
+
+// removeUnits removes whole transactions, and faults with their endings.
+func (z *shrinker) removeUnits() {
 	z.removeGroups(transactions(z.s))
 	z.removeGroups(episodes(z.s))
+}
+
+func (z *shrinker) removeSteps() {
 	cut(z, z.s.Steps, func(steps, _ []script.Step) bool {
 		// Steps that mend has dropped are still in the list.
 		s := mend(withSteps(z.s, steps))

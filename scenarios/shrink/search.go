@@ -1,39 +1,84 @@
 package shrink
 
-import "github.com/txnsim/txnsim/scenarios/script"
+import (
+	"slices"
 
-// search has three stages: make the steps explicit and few, make the failure independent of the seed, and tidy up.
+	"github.com/txnsim/txnsim/scenarios/script"
+)
+
+// A tactic varies a descent. Each ends in a local minimum, and another tactic often finds a better one.
+type tactic struct {
+	// common is the number of failing seeds from which a candidate must keep them, and not just fail under one.
+	common int
+	// forwards removes early steps first, and pinEarly pins the race while more of the run is left to choose from.
+	forwards, pinEarly bool
+}
+
+var tactics = []tactic{{common: 15}, {common: 3, forwards: true}, {common: 15, pinEarly: true}, {common: 2}, {common: 15, forwards: true}}
+
+// search descends by one tactic after another, until a result is short and fails under every seed.
 func (z *shrinker) search() {
+	const readable = 20
+	z.tactic = tactics[0]
 	z.removeDefects()
-	if generated(z.s) {
-		z.within(20, z.makeExplicit)
-	}
-	z.within(35, z.reduce)
-	if z.s != z.best.s {
-		z.within(10, z.makeWritable)
-	}
-	for range 3 {
-		if generated(z.s) || !timed(z.s) && z.failing() == Seeds {
+	origin, winner, winning := z.state, z.state, []int(nil)
+	guilty := z.guilty
+	for _, z.tactic = range tactics {
+		z.state, z.best, z.guilty = origin, origin, guilty
+		z.within(70, z.descend)
+		// Names are cheap and come last, so they have a reserve of their own.
+		ceiling := z.ceiling
+		z.state, z.ceiling = z.best, z.spent+budget/20
+		z.tidy()
+		z.ceiling = ceiling
+		if rank := z.rank(readable); winning == nil || slices.Compare(rank, winning) < 0 {
+			winner, winning = z.state, rank
+		}
+		if slices.Max(winning[:len(winning)-1]) == 0 || z.exhausted() {
 			break
 		}
-		before, gained := z.best, false
-		z.within(15, func() { gained = !timed(z.s) && z.steady() })
-		if timed(z.s) || z.failing() < Seeds {
-			z.within(25, func() { gained = z.pin() || gained })
+	}
+	z.best = winner
+}
+
+// rank lists the current scenario's flaws, gravest first, and then its length.
+func (z *shrinker) rank(readable int) []int {
+	flaw := func(present bool) int { return map[bool]int{true: 1}[present] }
+	n := lines(z.s)
+	return []int{flaw(generated(z.s)), max(n-2*readable, 0), Seeds - z.failing(), flaw(timed(z.s)), max(n-readable, 0), n}
+}
+
+// descend makes the steps explicit and few, and then makes the failure independent of the seed.
+func (z *shrinker) descend() {
+	if generated(z.s) {
+		z.within(15, z.makeExplicit)
+	}
+	z.within(45, func() {
+		if !z.pinEarly {
+			z.reduce()
+			return
+		}
+		z.setBar()
+		z.quickly(z.removeUnits)
+	})
+	for round := 0; round < 3 && !generated(z.s) && (timed(z.s) || z.failing() < Seeds); round++ {
+		gained := false
+		z.within(15, func() { gained = z.pin() })
+		if gained {
+			z.common = min(z.common, worthPinning)
+			z.within(15, z.reduce)
+		}
+		if z.s == z.best.s && z.failing() < Seeds {
+			z.within(15, func() { gained = z.steady() || gained })
 		}
 		if !gained {
 			break
 		}
-		// A plain sequence that fails under every seed is worth some steps, but not any number.
-		const slack = 12
-		if z.within(25, z.reduce); len(z.s.Steps) > 2*len(before.s.Steps)+slack {
-			z.state, z.best = before, before
-			break
-		}
 	}
-	// Names are cheap, and come last, so they have a reserve of their own.
-	z.state, z.ceiling = z.best, z.spent+budget/10
-	z.tidy()
+	if z.s != z.best.s {
+		z.makeWritable()
+	}
+	z.reduce()
 }
 
 // makeExplicit gets rid of workloads and random faults. If one run cannot be replayed, that of another seed may be.
@@ -65,10 +110,10 @@ func (z *shrinker) failing() int {
 
 // setBar keeps a failure that is common as common. To keep a rare one, any of several seeds will do.
 func (z *shrinker) setBar() {
-	const common, cheap = 15, 10_000
+	const cheap = 10_000
 	z.need, z.chances = 0, min(1+int(cheap/(z.events+runCost)), 8)
-	if !timed(z.s) && z.events < 100*cheap {
-		if n := z.failing(); n >= common {
+	if z.s == z.best.s && z.events < 10*cheap {
+		if n := z.failing(); n >= z.common {
 			z.need = n
 		}
 	}
@@ -79,9 +124,9 @@ func (z *shrinker) reduce() {
 	const short = 60
 	for before := (*script.Scenario)(nil); before != z.s && !z.exhausted(); {
 		before = z.s
-		for _, pass := range []func(){z.removeSteps, z.removeSetUp} {
+		for _, pass := range []func(){z.hurry, z.removeUnits, z.removeSetUp, z.removeSteps} {
 			z.setBar()
-			pass()
+			z.quickly(pass)
 		}
 		if len(z.s.Steps) > short && before != z.s {
 			continue
@@ -94,8 +139,8 @@ func (z *shrinker) reduce() {
 			}
 		}
 		z.setBar()
-		for _, pass := range []func(){z.joinSleeps, z.sink, z.simplifySteps, z.gather, z.flatten, z.mergeKeys, z.preload, z.restoreTimeouts} {
-			pass()
+		for _, pass := range []func(){z.joinSleeps, z.sink, z.rulesToSleeps, z.simplifySteps, z.gather, z.flatten, z.mergeKeys, z.preload, z.restoreTimeouts} {
+			z.quickly(pass)
 		}
 		if before == z.s {
 			z.removePairs()

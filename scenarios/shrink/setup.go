@@ -104,6 +104,7 @@ func (z *shrinker) mergeKeys() {
 
 // restoreTimeouts puts a shortened timeout back to its default, and makes the script wait longer to match.
 func (z *shrinker) restoreTimeouts() {
+	const longestWait = 10 * time.Minute
 	for _, known := range config.Settings() {
 		i := slices.IndexFunc(z.s.Settings, func(s script.Setting) bool { return strings.EqualFold(s.Name, known.Name) })
 		standard, err := time.ParseDuration(known.Default)
@@ -114,18 +115,23 @@ func (z *shrinker) restoreTimeouts() {
 		if err != nil || value <= 0 || value >= standard {
 			continue
 		}
-		scale := func(d time.Duration) time.Duration { return d * ((standard + value - 1) / value) }
+		scale := func(d time.Duration) time.Duration {
+			return time.Duration(min(d.Seconds()*standard.Seconds()/value.Seconds(), longestWait.Seconds()) * float64(time.Second))
+		}
 		s := edit(z.s, func(s *script.Scenario) { s.Settings = without(s.Settings, i) })
 		stretched := withSteps(s, each(s.Steps, func(step script.Step) script.Step {
-			if a, ok := step.Action.(script.Sleep); ok && a.For < time.Hour {
-				return sleep(min(scale(a.For), 2*time.Minute))
+			switch a := step.Action.(type) {
+			case script.Sleep:
+				step.Action = script.Sleep{For: scale(a.For)}
+			case script.At:
+				step.Action = script.At{Time: scale(a.Time), Step: a.Step}
 			}
 			return step
 		}))
 		together := edit(stretched, func(s *script.Scenario) {
 			s.Settings = each(s.Settings, func(setting script.Setting) script.Setting {
 				if d, err := time.ParseDuration(setting.Value); err == nil && d > 0 {
-					setting.Value = scale(d).String()
+					setting.Value = scale(d).Round(time.Millisecond).String()
 				}
 				return setting
 			})

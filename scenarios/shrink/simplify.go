@@ -21,6 +21,13 @@ func (z *shrinker) simplifySteps() {
 	}
 }
 
+// unarmed returns the step that another arms, to start at once and in the background.
+func unarmed(step script.Step) script.Step {
+	step, _ = armed(step)
+	step.Background = takesTime(step.Action)
+	return step
+}
+
 // deeply returns the variants of a step, and of each that it arms.
 func deeply(step script.Step, variants func(script.Step) []script.Step) []script.Step {
 	steps := variants(step)
@@ -48,9 +55,8 @@ func (v *variants[T]) add(wanted bool, change func(*T)) {
 func simpler(keys []string) func(script.Step) []script.Step {
 	return func(step script.Step) []script.Step {
 		v := variants[script.Step]{of: step}
-		if inner, rearm := armed(step); rearm != nil {
-			inner.Background = takesTime(inner.Action)
-			v.all = append(v.all, inner)
+		if _, rearm := armed(step); rearm != nil {
+			v.all = append(v.all, unarmed(step))
 		}
 		v.add(step.Want != nil, func(s *script.Step) { s.Want = nil })
 		v.add(step.Background, func(s *script.Step) { s.Background = false })

@@ -3,6 +3,7 @@ package shrink
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -17,15 +18,16 @@ func (z *shrinker) steady() bool {
 	before := z.failing()
 	for bar := before; bar < Seeds; {
 		var best state
-		for s := range nudges(z.s) {
-			if bar == Seeds || z.exhausted() {
+		enough := z.spent + budget/50
+		for s := range nudges(z.s, z.record(z.state, nil).moments()) {
+			if bar == Seeds || z.exhausted() || best.s != nil && z.spent > enough {
 				break
 			}
 			// The first seeds in the order are those under which recent candidates passed.
 			if _, n := z.count(s, 3, 2); n == 0 {
 				continue
 			}
-			if next, n := z.count(s, Seeds, bar+1); n > 0 && (!z.guilty || z.passesWithoutDefects(next.s)) {
+			if next, n := z.count(s, Seeds, min(bar+2, Seeds)); n > 0 && z.acceptable(next.s) {
 				best, bar = next, n
 			}
 		}
@@ -36,10 +38,10 @@ func (z *shrinker) steady() bool {
 	return z.failing() > before
 }
 
-// nudges yields valid scenarios that differ a little from s.
-func nudges(s *script.Scenario) iter.Seq[*script.Scenario] {
+// nudges yields scenarios that differ a little from s.
+func nudges(s *script.Scenario, moments []faults.Moment) iter.Seq[*script.Scenario] {
 	return func(yield func(*script.Scenario) bool) {
-		for _, nudge := range []func(*script.Scenario, int) []*script.Scenario{firmerSteps, pauses, fixedLeaders, moves} {
+		for _, nudge := range []func(*script.Scenario, int) []*script.Scenario{firmerSteps, pauses, fixedLeaders, moves, holds(moments)} {
 			for i := range slices.Backward(s.Steps) {
 				for _, candidate := range nudge(s, i) {
 					if candidate = mend(candidate); !yield(candidate) {
@@ -122,4 +124,33 @@ func moves(s *script.Scenario, i int) (candidates []*script.Scenario) {
 		}
 	}
 	return candidates
+}
+
+// moments returns each kind of passage in the recording once, the latest first.
+func (r recording) moments() (moments []faults.Moment) {
+	for _, e := range slices.Backward(r.entries) {
+		m := faults.Moment{Point: e.moment.Point, By: e.moment.By, Store: e.moment.Store}
+		if !e.isStep() && !periodic(m) && e.at <= r.wrong && !slices.Contains(moments, m) {
+			moments = append(moments, m)
+		}
+	}
+	return moments
+}
+
+// holds widen a window: each parks one kind of passage from step i on, for two steps or for good.
+func holds(moments []faults.Moment) func(*script.Scenario, int) []*script.Scenario {
+	return func(s *script.Scenario, i int) (candidates []*script.Scenario) {
+		if !takesTime(s.Steps[i].Action) {
+			return nil
+		}
+		name, step := "wide"+strconv.Itoa(len(s.Steps)), s.Steps[i]
+		step.Background = true
+		for _, m := range moments {
+			held := splice(s, i, i+1, faultStep(faults.Rule{Verb: faults.Hold, Name: name, Moment: m}), step)
+			if candidates = append(candidates, held); i+3 < len(held.Steps) {
+				candidates = append(candidates, splice(held, i+3, i+3, faultStep(faults.Release{Name: name})))
+			}
+		}
+		return candidates
+	}
 }

@@ -13,7 +13,7 @@ import (
 
 // Work is counted in events. A run also costs something to set up, and so does each of its steps.
 const (
-	budget   = 12_000_000
+	budget   = 16_000_000
 	runCost  = 300
 	stepCost = 5
 )
@@ -28,6 +28,7 @@ type shrinker struct {
 	// guilty is set once the scenario has passed without its defects. From then on, every candidate must.
 	guilty bool
 
+	tactic
 	state
 	// best is the latest state that a file can hold. A recorded load keeps its clients' reserved names for a while.
 	best state
@@ -36,6 +37,7 @@ type shrinker struct {
 	counted    *script.Scenario
 	failures20 int
 
+	hasty          bool
 	spent, ceiling uint64
 	// order holds the seeds from 1 to Seeds, with those that last refuted a candidate first.
 	order []sim.Seed
@@ -128,6 +130,11 @@ func (z *shrinker) passesWithoutDefects(s *script.Scenario) bool {
 	return result != nil && result.Verdict == checker.Pass
 }
 
+// acceptable reports whether adopt would take a scenario that fails.
+func (z *shrinker) acceptable(s *script.Scenario) bool {
+	return s.Validate(scenarios.Names()) == nil && (!z.guilty || z.passesWithoutDefects(s))
+}
+
 // adopt makes next the current state, unless it is malformed or would fail without its defects too.
 func (z *shrinker) adopt(next state) bool {
 	writable := next.s.Validate(scenarios.Names()) == nil
@@ -152,30 +159,48 @@ func (z *shrinker) try(s *script.Scenario) bool {
 	if s = mend(s); z.need == 0 {
 		return z.tryAny(s, z.chances)
 	}
-	// A long script is dear to run, and will be tried many more times before it is short.
-	const long, sample = 48, 5
-	if len(s.Steps) > long {
-		next, n := z.count(s, sample, sample*z.need/Seeds)
-		return n > 0 && z.adopt(next)
+	seeds := Seeds
+	if z.hasty {
+		seeds = 4
 	}
-	next, n := z.count(s, Seeds, z.need)
+	next, n := z.count(s, seeds, seeds*z.need/Seeds)
 	return n > 0 && z.adopt(next)
+}
+
+// quickly runs a pass that tries each candidate under only a few seeds. If the others then disagree, it runs it again under all.
+func (z *shrinker) quickly(pass func()) {
+	before, best := z.state, z.best
+	for attempt := range 3 {
+		z.hasty = attempt < 2 && z.need > Seeds/2
+		pass()
+		if !z.hasty || z.s == before.s || z.failing() >= z.need {
+			break
+		}
+		z.state, z.best = before, best
+	}
+	z.hasty = false
 }
 
 // tryAny adopts s if it fails under its own seed, or one of the first others, of n in all.
 func (z *shrinker) tryAny(s *script.Scenario, n int) bool {
 	for i := 0; i < n && !z.exhausted(); i++ {
-		seed := s.Seed
-		if i > 0 {
-			if seed = sim.Seed(i); seed == s.Seed {
-				seed = sim.Seed(n)
-			}
-		}
-		if next, ok := z.fails(s, seed); ok {
+		if next, ok := z.fails(s, nthSeed(s, i)); ok {
 			return z.adopt(next)
 		}
 	}
 	return false
+}
+
+// nthSeed counts from zero through a scenario's own seed, and then the others from 1.
+func nthSeed(s *script.Scenario, n int) sim.Seed {
+	switch seed := sim.Seed(n); {
+	case n == 0:
+		return s.Seed
+	case s.Seed != 0 && seed >= s.Seed:
+		return seed + 1
+	default:
+		return seed
+	}
 }
 
 // count returns under how many of n seeds s fails, and its state under the lowest. It returns zero as soon as need is out of reach.
