@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), fuzzCommand(), mergeCommand(), huntCommand(), listCommand(), checkCommand())
+	root.AddCommand(sweepCommand(), learnCommand())
 	root.AddCommand(explainCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	completeNames(root)
