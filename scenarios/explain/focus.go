@@ -15,10 +15,12 @@ import (
 // A focus is what a run's first violation is about.
 type focus struct {
 	broken bool
+	kind   string
 	keys   []txn.Key
 	txns   []txn.Timestamp
 	// from is when the first of those transactions began, and until is the moment of the violation.
 	from, until time.Duration
+	end         *tale.Note // the script's, if the violation came after it
 }
 
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"=?`)
@@ -31,11 +33,14 @@ func focusOf(t *tale.Tale) focus {
 	// A checker of values alone names no key, but another has often seen the same thing.
 	v := violations[max(0, slices.IndexFunc(violations, func(v scenarios.Violation) bool { return v.Key != "" || v.Txns != nil }))]
 	_, mentioned := t.Names.Reword(v.Message)
-	f := focus{broken: true, txns: slices.Concat(v.Txns, mentioned), until: v.At - t.Began}
+	f := focus{broken: true, kind: v.Kind, txns: slices.Concat(v.Txns, mentioned), until: v.At - t.Began}
 	if v.Key != "" {
 		f.keys = []txn.Key{v.Key}
 	} else if key, err := strconv.Unquote(quoted.FindString(v.Message)); err == nil {
 		f.keys = []txn.Key{txn.Key(key)}
+	}
+	if t.End != nil && t.End.At < f.until {
+		f.end = t.End
 	}
 	if first := slices.IndexFunc(t.Notes, f.involves); first >= 0 {
 		f.from = t.Notes[first].At
@@ -86,11 +91,13 @@ func (f *focus) rank(n *tale.Note) rank {
 	onKey := f.touches(n) || keyless(n) || f.keys == nil
 	during := n.At >= f.from && n.At <= f.until
 	switch {
+	case n == f.end, f.broken && n.At == f.until && n.Kind == tale.Cluster && !n.Late:
+		return cause
 	case n.Weight == tale.Minor:
 		return noise
 	case f.broken && n.At <= f.until && onKey && f.involves(n):
 		return cause
-	case f.broken && during && onKey && ambient && !n.Late && (n.Txns == nil || f.touches(n)):
+	case f.broken && during && onKey && ambient && (!n.Late || f.end != nil) && (n.Txns == nil || f.touches(n)):
 		return cause
 	case f.broken && during && f.txns == nil && f.touches(n):
 		return cause

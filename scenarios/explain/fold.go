@@ -30,7 +30,7 @@ func (l line) sentence() string {
 }
 
 // The story aims at short lines, and drops nothing that is close to the violation until it passes long.
-const short, long = 20, 40
+const short, long = 20, 32
 
 // lines chooses what to tell. It gives up detail first, and then what is furthest from the violation or the script.
 func (s *Story) lines(f Filter) []line {
@@ -92,19 +92,22 @@ func (s *Story) rank(n *tale.Note) rank {
 
 // trim keeps the lines about the violation's own transactions, and then the latest before it.
 func (s *Story) trim(lines []line) []line {
+	const afterwards = 4
 	distance := func(l line) int {
 		switch {
 		case s.pinned(l.Note):
 			return 0
 		case l.At > s.focus.until:
-			return 3
+			return afterwards
 		case s.focus.involves(l.Note):
 			return 1
+		case !keyless(l.Note):
+			return 2
 		}
-		return 2
+		return 3
 	}
 	slices.SortStableFunc(lines, func(a, b line) int {
-		if order := cmp.Compare(distance(a), distance(b)); order != 0 || !s.focus.broken || distance(a) == 3 {
+		if order := cmp.Compare(distance(a), distance(b)); order != 0 || !s.focus.broken || distance(a) == afterwards {
 			return order
 		}
 		return cmp.Compare(b.Event, a.Event)
@@ -122,8 +125,12 @@ func (s *Story) fold(notes []*tale.Note, hard bool) (lines []line) {
 		l := line{Note: n, text: n.Text}
 		switch i, again := round[n.Text]; {
 		case n.Kind == tale.Answer:
-			lines, l = s.absorb(lines, l, hard)
 			clear(round)
+			if lines, l = s.absorb(lines, l, hard); hard && n.Spare && !s.pinned(n) {
+				continue
+			}
+		case hard && !s.pinned(n) && (n.Spare || n.Kind == tale.Cluster && n.Weight == tale.Routine):
+			continue
 		case n.Kind != tale.Work:
 			clear(round)
 		case s.pinned(n):

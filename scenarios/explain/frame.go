@@ -89,7 +89,7 @@ func (s *Story) contrast() string {
 	}
 	switch p := s.parting; {
 	case p.answer != nil:
-		return fmt.Sprintf("%s, %s, and %s.", without, p.answer.Short, ending)
+		return fmt.Sprintf("%s, %s, and %s.", without, ending, p.answer.Short)
 	case p.here == nil && p.there == nil && !s.focus.broken:
 		return without + ", the story is the same."
 	}

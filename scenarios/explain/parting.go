@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/explain/internal/tale"
 )
 
@@ -22,63 +23,83 @@ var incidental = regexp.MustCompile(`\d+:\d+|#\d+`)
 
 func gist(n *tale.Note) string { return incidental.ReplaceAllString(n.Text, "") }
 
-// unmatched returns the notes of a that b has no counterpart for. Order is ignored, since timing alone can change it.
-func unmatched(a, b []*tale.Note, gists map[*tale.Note]string) (rest []*tale.Note) {
-	spare := map[string]int{}
-	for _, n := range b {
-		spare[gists[n]]++
-	}
+// together is how close two notes must be to count as the same moment in both runs.
+const together = 20 * time.Millisecond
+
+// firstUnmatched returns the first notes of a for which b has no counterpart at about the same time. Timing alone
+// can shuffle neighbours, and can slowly shift one run against the other, so neither counts as a difference.
+func firstUnmatched(a, b []*tale.Note, worthy func(*tale.Note) bool) (first []*tale.Note) {
+	used, from := make([]bool, len(b)), 0
+	var shift time.Duration
 	for _, n := range a {
-		if spare[gists[n]]--; spare[gists[n]] < 0 {
-			rest = append(rest, n)
+		if first != nil && n.At > first[0].At+together {
+			break
+		}
+		for from < len(b) && (used[from] || b[from].At < n.At+shift-together) {
+			from++
+		}
+		found := false
+		for j := from; !found && j < len(b) && b[j].At <= n.At+shift+together; j++ {
+			if found = !used[j] && b[j].Where == n.Where && b[j].Kind == n.Kind && (b[j].Text == n.Text || gist(b[j]) == gist(n)); found {
+				used[j], shift = true, b[j].At-n.At
+			}
+		}
+		if !found && worthy(n) {
+			first = append(first, n)
 		}
 	}
-	return rest
+	return first
+}
+
+// weightiest picks the first of some differences, passing over incidental ones if it can.
+func weightiest(notes []*tale.Note) *tale.Note {
+	if notes == nil {
+		return nil
+	}
+	return notes[max(0, slices.IndexFunc(notes, func(n *tale.Note) bool { return !n.Spare }))]
 }
 
 func part(run, sound *tale.Tale, f *focus) (p parting) {
-	gists := map[*tale.Note]string{}
-	for _, n := range slices.Concat(run.Notes, sound.Notes) {
-		gists[n] = gist(n)
+	// A step's start, a comment and the final read only echo a difference.
+	worthy := func(n *tale.Note) bool {
+		return n.Weight > tale.Minor && n.Kind != tale.Narration && n.Kind != tale.Ask && n.At-time.Second <= f.until &&
+			(n.Client != scenarios.Inspector || n.Weight == tale.Notable)
 	}
-	// While the runs go in step, a repeated sentence must not be matched with a later copy of itself.
-	same := 0
-	for same < min(len(run.Notes), len(sound.Notes)) && gists[run.Notes[same]] == gists[sound.Notes[same]] {
-		same++
-	}
-	ours, theirs := unmatched(run.Notes[same:], sound.Notes[same:], gists), unmatched(sound.Notes[same:], run.Notes[same:], gists)
-	p.here, p.there = telling(ours, f), telling(theirs, f)
-	if i := slices.IndexFunc(theirs, func(n *tale.Note) bool { return n.Kind == tale.Answer && n.Scripted && n.Client != "" }); i >= 0 {
-		p.answer = theirs[i]
-	}
+	p.here, p.there = weightiest(firstUnmatched(run.Notes, sound.Notes, worthy)), weightiest(firstUnmatched(sound.Notes, run.Notes, worthy))
+	p.answer = otherAnswer(run, sound)
 	if p.there == nil {
 		return p
 	}
-	// Two notes this close are alternatives, and read best side by side.
-	const together = 20 * time.Millisecond
-	if p.here != nil && (p.there.At-p.here.At).Abs() < together && p.here.Client == p.there.Client {
-		p.after = p.here
+	if p.here != nil && (p.there.At-p.here.At).Abs() < together {
+		p.after = p.here // they are alternatives, and read best side by side
 		return p
 	}
-	for i, n := range run.Notes {
-		if n.At > p.there.At || n.At == p.there.At && i >= same {
-			break
+	for _, n := range run.Notes {
+		if n.At <= p.there.At {
+			p.after = n
 		}
-		p.after = n
 	}
 	if p.here != nil && p.here.At > p.there.At {
-		p.here = nil // a consequence: the runs parted over something that was left out
+		p.here = nil // only a consequence: the runs parted over something that was left out
 	}
 	return p
 }
 
-// telling picks the first difference that is worth a sentence.
-func telling(differences []*tale.Note, f *focus) *tale.Note {
-	for _, least := range []tale.Weight{tale.Routine, tale.Minor} {
-		for _, n := range differences {
-			if n.Weight >= least && n.Kind != tale.Narration && n.Kind != tale.Ask && n.At-time.Second <= f.until {
-				return n
-			}
+// otherAnswer returns the first answer to one of the script's clients that only the sound run has.
+func otherAnswer(run, sound *tale.Tale) *tale.Note {
+	answers := func(n *tale.Note) bool { return n.Kind == tale.Answer && n.Scripted && n.Step != nil && n.Client != "" }
+	given := map[string]int{}
+	for _, n := range run.Notes {
+		if answers(n) {
+			given[gist(n)]++
+		}
+	}
+	for _, n := range sound.Notes {
+		if !answers(n) {
+			continue
+		}
+		if given[gist(n)]--; given[gist(n)] < 0 && !n.Late {
+			return n
 		}
 	}
 	return nil

@@ -33,6 +33,8 @@ const (
 	// Parting is the first thing that happens only with the defect, and Otherwise the first that happens only without it.
 	Parting   Role = "parting"
 	Otherwise Role = "otherwise"
+	// Breach marks the moment of the violation, where the story goes on beyond it.
+	Breach Role = "violation"
 )
 
 // Lines returns the body of the story. It fails if f names something that the run does not have.
@@ -51,6 +53,9 @@ func (s *Story) body(f Filter) (told []Line, hidden int, err error) {
 	aside := 0
 	for i, l := range lines {
 		hidden -= 1 + len(l.covers)
+		if i > 0 && lines[i-1].At <= s.focus.until && s.focus.until < l.At && !f.narrows() {
+			told = append(told, Line{s.focus.until.Seconds(), Breach, "Here a rule is broken: " + s.focus.kind + "."})
+		}
 		next := Line{l.At.Seconds(), Happening, l.sentence()}
 		switch {
 		case l.Kind == tale.Narration:
@@ -59,11 +64,14 @@ func (s *Story) body(f Filter) (told []Line, hidden int, err error) {
 			next.Role = Parting
 		}
 		if told = append(told, next); p.after != nil && l.Event <= p.after.Event {
-			aside = i + 1
+			aside = len(told)
 		}
 	}
 	if p.there != nil && (!f.narrows() || slices.ContainsFunc(lines, func(l line) bool { return l.Note == p.here })) {
 		told = slices.Insert(told, aside, Line{p.there.At.Seconds(), Otherwise, "Without " + s.theDefects() + ", " + p.there.Text + "."})
+	}
+	if i := slices.IndexFunc(told, func(l Line) bool { return l.Role == Parting }); i >= 0 && p.there == nil {
+		told = slices.Insert(told, i+1, Line{told[i].Seconds, Otherwise, "Without " + s.theDefects() + ", that does not happen here."})
 	}
 	return told, hidden, nil
 }
@@ -97,21 +105,25 @@ func (s *Story) Text(w io.Writer, f Filter) error {
 		default:
 			previous = clock
 		}
-		mark := cmp.Or(map[Role]string{Parting: "!", Otherwise: "?"}[l.Role], " ")
+		mark := cmp.Or(map[Role]string{Parting: "!", Otherwise: "?", Breach: "x"}[l.Role], " ")
 		paragraph(out, fmt.Sprintf("%8s %s ", clock, mark), l.Text)
 	}
 	if len(lines) == 0 {
 		paragraph(out, "", "Nothing to tell.")
 	}
 	paragraph(out, "", "")
-	if hidden > 2*long {
+	if hidden > 4*long {
 		paragraph(out, "", fmt.Sprintf("%d lesser lines are left out: a filter reaches them, and so does --all.", hidden))
 	}
 	for _, text := range s.ending() {
 		paragraph(out, "", text)
 	}
-	for _, v := range s.violations() {
+	for i, v := range s.violations() {
 		rule, detail := s.broken(v)
+		if i > 0 {
+			paragraph(out, "  ", fmt.Sprintf("Also %s, at %s: %s", v.Kind, tale.Clock(v.At-s.run.Began), detail))
+			continue
+		}
 		paragraph(out, "", fmt.Sprintf("Broken rule: %s, at %s. %s", v.Kind, tale.Clock(v.At-s.run.Began), rule))
 		paragraph(out, "  ", detail)
 	}

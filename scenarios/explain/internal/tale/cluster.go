@@ -59,14 +59,14 @@ func (n *narrator) readCluster(e sim.Event) {
 		} else if e.Invited {
 			note.Text = fmt.Sprintf("%s takes over as the leader of %s", e.Store, e.Region.ID)
 		}
+		if kept := n.replica(note.Where, e.Region.ID).onlyInMemory(nil); kept != nil {
+			note.aboutLocks(kept).remark(", with %s already in its table", n.lockList(kept))
+		}
 		if e.Term >= n.leaders[e.Region.ID].Term {
 			n.leaders[e.Region.ID] = e.Peer
 		}
 	case event.SteppedDown:
-		note := n.onPeer(Minor, e.Peer, "%s stops leading %s", e.Store, e.Region.ID)
-		if r := n.replica(note.Where, e.Region.ID); len(r.table) > 0 {
-			note.Weight = Routine
-		}
+		n.onPeer(Minor, e.Peer, "%s stops leading %s", e.Store, e.Region.ID)
 	case event.Handoff:
 		if note := n.onPeer(Routine, e.Peer, "%s tells %s to take %s over", e.Store, e.To, e.Region.ID); e.Abandoned {
 			note.Text, note.Weight = fmt.Sprintf("%s gives up handing %s to %s, and leads on", e.Store, e.Region.ID, e.To), Notable
@@ -74,7 +74,7 @@ func (n *narrator) readCluster(e sim.Event) {
 	case event.Reshaped:
 		n.reshaped(e)
 	case event.Destroyed:
-		delete(n.replicas[e.Store.String()], e.Region)
+		n.destroyed(e)
 	case event.GCRound:
 		if note := n.say(Cluster, Notable, script.GCWorker, "GC starts a round, with its safe point at %s", e.SafePoint); e.Resolved {
 			note.Text = "GC is done with the old locks, and goes on to drop old versions"
@@ -140,13 +140,18 @@ func (n *narrator) injected(fault faults.Fault) {
 	case faults.Crash, faults.Restart, faults.Pause, faults.Resume, faults.Custom, faults.On, faults.Rule:
 		// What it does is told when it happens.
 	case faults.Release:
-		note.Text = "the rule " + Word(f.Name) + " ends, and whatever it held goes on"
+		note.Text, n.lastRelease = "the script releases "+Word(f.Name)+", and what it held goes on", note
 	case faults.Isolate:
 		note.Text, note.Where = f.Who+" is cut off from the other stores, though clients still reach it", f.Who
+		n.sever(note)
 	case faults.Heal:
-		note.Text = "the network heals"
+		if note.Text = "the network heals"; len(n.severed) == 0 {
+			note.Weight = Minor
+		}
+		clear(n.severed)
 	case faults.Partition, faults.Cut, faults.Flaky:
 		note.Text = "the network fails: " + f.String()
+		n.sever(note)
 	case faults.SlowDisk:
 		note.Text, note.Where = fmt.Sprintf("%s's disk now takes %s longer to sync", f.Who, f.Extra), f.Who
 	case faults.Drift:
@@ -158,27 +163,41 @@ func (n *narrator) injected(fault faults.Fault) {
 	}
 }
 
-// catch tells what a rule has caught. Only its first catch is news.
+// sever plays down a fault of the network that is already in force.
+func (n *narrator) sever(note *Note) {
+	if n.severed[note.Text] {
+		note.Weight = Minor
+	}
+	n.severed[note.Text] = true
+}
+
+// catch tells what a rule has caught. Only its first catch on each machine is news.
 func (n *narrator) catch(e faults.Caught) {
 	point, at := e.Site.Point.String(), Machine(e.Site.At)
-	verb := map[faults.Verb]string{faults.Hold: "holds", faults.Drop: "loses", faults.Copy: "copies"}[e.Rule.Verb]
-	note := &Note{}
-	if r, ok := e.Site.Subject.(*txn.Request); ok {
-		what, points := n.command(r), r.Command.Name().Points()
-		note = n.concerning(Minor, e.Site.At, r, "the rule %s %s %s", Word(e.Rule.Name), verb, cmp.Or(map[sim.Point]string{
-			points.Request:  what + " on its way to " + at,
-			points.Reply:    "the reply to " + what,
-			points.Snapshot: what + " on " + at + ", latched, before it reads",
-			points.Execute:  what + " on " + at + ", before it runs",
-			points.Propose:  what + " on " + at + ", after it has run and before it writes",
-		}[e.Site.Point], what+" at "+point+" on "+at))
-	} else if !n.caught[e.Rule] {
-		note = n.say(Fault, Minor, e.Site.At, "the rule %s %s %s at %s", Word(e.Rule.Name), verb, point, at)
-		if e.Site.From != "" {
-			note.Text = fmt.Sprintf("the rule %s %s %s from %s to %s", Word(e.Rule.Name), verb, point, e.Site.From, at)
+	verb := map[faults.Verb]string{faults.Hold: "held", faults.Drop: "lost", faults.Copy: "copied"}[e.Rule.Verb]
+	rule := fmt.Sprintf("(%s %s)", e.Rule.Verb, Word(e.Rule.Name))
+	note, id := &Note{}, catching{e.Rule, e.Site.At}
+	switch r, ok := e.Site.Subject.(*txn.Request); {
+	case ok:
+		points := r.Command.Name().Points()
+		what, where := n.command(r), cmp.Or(map[sim.Point]string{
+			points.Request:  "on its way to " + at,
+			points.Reply:    "on its way back",
+			points.Snapshot: "on " + at + ", latched, before it reads",
+			points.Execute:  "on " + at + ", before it runs",
+			points.Propose:  "on " + at + ", after it has run and before it writes",
+		}[e.Site.Point], "at the "+point+" stage on "+at)
+		if e.Site.Point == points.Reply {
+			what = "the reply to " + what
 		}
+		note = n.concerning(Minor, e.Site.At, r, "%s is %s %s %s", what, verb, where, rule)
+	case n.caught[id]:
+	case e.Site.From != "":
+		note = n.say(Fault, Minor, e.Site.At, "the message %s from %s to %s is %s %s", point, Machine(e.Site.From), at, verb, rule)
+	default:
+		note = n.say(Fault, Minor, e.Site.At, "the %s stage on %s is %s %s", point, at, verb, rule)
 	}
-	if !n.caught[e.Rule] {
-		n.caught[e.Rule], note.Weight = true, Notable
+	if !n.caught[id] {
+		n.caught[id], note.Weight = true, Notable
 	}
 }

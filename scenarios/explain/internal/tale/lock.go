@@ -18,7 +18,11 @@ type locks struct {
 	claimed    map[txn.Timestamp][]txn.Key
 	unlocked   map[claim]bool                  // prewrites that came for a lock that was not there
 	committers map[txn.Timestamp]txn.Timestamp // by commit timestamp
+	latches    map[latch]*txn.Request
+	given      map[claim]bool // pessimistic locks that a write has removed or prewritten
+	amended    map[claim]bool
 	lastWrite  *Note
+	lastRecord string // what lastWrite says of rollback records
 	lastGrant  *Note
 	lastDrop   *Note
 	dropped    []txn.KeyLock // by lastDrop
@@ -27,6 +31,11 @@ type locks struct {
 type claim struct {
 	key   txn.Key
 	start txn.Timestamp
+}
+
+type latch struct {
+	store string
+	key   txn.Key
 }
 
 type replica struct {
@@ -38,7 +47,8 @@ type replica struct {
 func newLocks() locks {
 	return locks{
 		replicas: map[string]map[txn.RegionID]*replica{}, claims: map[txn.Key][]txn.Timestamp{}, claimed: map[txn.Timestamp][]txn.Key{},
-		unlocked: map[claim]bool{}, committers: map[txn.Timestamp]txn.Timestamp{},
+		unlocked: map[claim]bool{}, amended: map[claim]bool{}, given: map[claim]bool{},
+		latches: map[latch]*txn.Request{}, committers: map[txn.Timestamp]txn.Timestamp{},
 	}
 }
 
@@ -75,8 +85,24 @@ func (l *locks) forgetClaims(start txn.Timestamp) {
 
 func (n *narrator) load(e event.Loaded) {
 	r := n.replica(e.Store.String(), e.Region.ID)
+	if last := n.logs[logID{e.Store, e.Region.ID}]; e.Last < last && e.Last < n.applied[e.Region.ID] {
+		n.onPeer(Notable, e.Peer, "%s has lost entry %d of %s's log, which it had received and Raft has committed", e.Store, e.Last+1, e.Region.ID)
+	}
+	n.logs[logID{e.Store, e.Region.ID}] = e.Last
 	r.engine = engine.Engine{}
 	r.engine.Apply(e.Contents)
+}
+
+func (n *narrator) latch(e event.Latches) {
+	store := e.Store.String()
+	for _, key := range e.Keys {
+		if n.latches[latch{store, key}] = e.Request; e.Released {
+			delete(n.latches, latch{store, key})
+		}
+	}
+	if !e.Released {
+		n.inspect(store, e.Request)
+	}
 }
 
 // inspect notes whether the locks that a prewrite relies on are there as it starts.
@@ -95,14 +121,14 @@ func (n *narrator) inspect(store string, request *txn.Request) {
 	}
 }
 
-var places = map[txn.LockMode]string{
-	txn.InMemory:   "only in %s's memory",
-	txn.Pipelined:  "granted by %s before Raft has stored it",
-	txn.Persistent: "stored by %s through Raft",
+var places = map[txn.LockMode]struct{ long, short string }{
+	txn.InMemory:   {"in memory only", "the lock is only in %s's memory"},
+	txn.Pipelined:  {"before Raft has stored it", "%s answers before Raft has stored the lock"},
+	txn.Persistent: {"stored through Raft", "%s has stored the lock through Raft"},
 }
 
 func (n *narrator) granted(e event.LockGranted) {
-	store, place := e.Store.String(), fmt.Sprintf(places[e.Mode], e.Store)
+	store, place := e.Store.String(), places[e.Mode]
 	client, ok := n.owner[e.Start]
 	if !ok {
 		client = rawClient
@@ -117,12 +143,13 @@ func (n *narrator) granted(e event.LockGranted) {
 	if last := n.lastWrite; e.Mode == txn.Persistent && last != nil && last.At == note.At && last.Client == client {
 		last.Text = ""
 	}
-	n.lastGrant = note
-	note.Text = fmt.Sprintf("%s's lock on %s is now %s", n.Names.Of(e.Start), keyList(note.Keys), place)
-	if e.Mode == txn.InMemory {
-		note.Text = fmt.Sprintf("%s gives %s the lock on %s, in its memory only", store, n.Names.Of(e.Start), keyList(note.Keys))
+	delete(n.given, claim{e.Key, e.Start})
+	n.lastGrant, n.locking[client] = note, note.Step
+	note.Text = fmt.Sprintf("%s gives %s the lock on %s, %s", store, n.Names.Of(e.Start), keyList(note.Keys), place.long)
+	note.Short = fmt.Sprintf(place.short, store)
+	if e.WithConflict {
+		note.remark(", over a newer commit")
 	}
-	note.Short = "the lock is " + place
 	for _, rival := range n.claims[e.Key] {
 		if rival != e.Start && client != rawClient {
 			note.about(rival).remark(", while %s still believes that it holds %s", n.Names.Of(rival), Word(e.Key))
@@ -161,6 +188,7 @@ func (l *locks) forget(store string) (lost []txn.KeyLock) {
 		lost = append(lost, l.replicas[store][region].onlyInMemory(nil)...)
 	}
 	delete(l.replicas, store)
+	maps.DeleteFunc(l.latches, func(held latch, _ *txn.Request) bool { return held.store == store })
 	return lost
 }
 
@@ -172,12 +200,38 @@ func (n *narrator) tableChanged(e event.Table) {
 		n.dropped = slices.DeleteFunc(n.dropped, func(l txn.KeyLock) bool { return listed(e.Entries, l.Key, l.Start) })
 		n.wordDrop()
 	}
-	if lost := r.onlyInMemory(e.Entries); lost != nil {
+	if lost := slices.DeleteFunc(r.onlyInMemory(e.Entries), func(l txn.KeyLock) bool { return n.elsewhere(store, r, l) }); len(lost) > 0 {
 		n.lastDrop, n.dropped = n.say(Work, Notable, store, "").aboutLocks(lost), lost
 		n.lastDrop.Scripted = n.scripted[n.owner[lost[0].Start]]
 		n.wordDrop()
 	}
+	const open, closed = "Normal", "NotLeader"
+	switch {
+	case e.Status == r.status || e.Status == closed:
+	case e.Status != open:
+		n.onPeer(Routine, e.Peer, "%s freezes its lock table for %s (%s)", store, e.Region.ID, e.Status)
+	case r.status != closed && r.status != "":
+		n.onPeer(Notable, e.Peer, "%s reopens its lock table for %s", store, e.Region.ID)
+	}
 	r.table, r.status = e.Entries, e.Status
+}
+
+// elsewhere reports whether another replica on the store has a lock that r had.
+func (l *locks) elsewhere(store string, r *replica, lock txn.KeyLock) bool {
+	for _, other := range l.replicas[store] {
+		if other != r && (listed(other.table, lock.Key, lock.Start) || other.stores(lock.Key, lock.Start)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *narrator) destroyed(e event.Destroyed) {
+	store := e.Store.String()
+	if lost := n.replica(store, e.Region).onlyInMemory(nil); lost != nil {
+		n.say(Cluster, Notable, store, "%s destroys its peer of %s, and with it %s, which it had only in memory", store, e.Region, n.lockList(lost)).aboutLocks(lost)
+	}
+	delete(n.replicas[store], e.Region)
 }
 
 func (n *narrator) wordDrop() {
@@ -193,7 +247,15 @@ func (n *narrator) remarkOnRead(note *Note, store string, region txn.RegionID, r
 	}
 	for _, key := range read.Keys {
 		if l := n.replica(store, region).engine.Row(key).Lock; l != nil && l.Type < txn.LockOnly && l.Start < read.TS && l.MinCommit <= read.TS {
-			note.about(l.Start).remark(", past %s's prewritten lock on %s", n.Names.Of(l.Start), Word(key))
+			whose := n.Names.Of(l.Start) + "'s prewritten lock on " + Word(key)
+			switch note.about(l.Start); {
+			case slices.Contains(read.Committed, l.Start):
+				note.Text, note.Short = note.Text+", out of "+whose, store+" takes the value from "+whose
+			case slices.Contains(read.Bypass, l.Start):
+				note.Text, note.Short = note.Text+", and skips "+whose+", as asked", store+" skips "+whose+", as asked"
+			default:
+				note.remark(", straight past %s", whose)
+			}
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package tale
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/scenarios"
@@ -13,8 +14,10 @@ import (
 
 // messages is what the narrator knows of the requests and replies that are under way.
 type messages struct {
-	flights  map[world.PacketID]flight
-	answered map[*txn.Response]bool // told when their command finished
+	flights     map[world.PacketID]flight
+	answered    map[*txn.Response]bool // told when their command finished
+	lastRelease *Note
+	lastRefusal *Note
 }
 
 type flight struct {
@@ -22,7 +25,9 @@ type flight struct {
 	copied, held bool
 }
 
-func newMessages() messages { return messages{map[world.PacketID]flight{}, map[*txn.Response]bool{}} }
+func newMessages() messages {
+	return messages{flights: map[world.PacketID]flight{}, answered: map[*txn.Response]bool{}}
+}
 
 func (n *narrator) packet(p world.Packet) {
 	const slow = 500 * time.Millisecond
@@ -61,6 +66,9 @@ func (n *narrator) packet(p world.Packet) {
 			n.concerning(Notable, p.To, request, "a duplicate of %s reaches %s", what(), p.To)
 		case f.held || now-f.sent > slow:
 			n.concerning(Notable, p.To, request, "%s reaches %s at last", what(), Machine(p.To))
+			if n.lastRelease != nil && n.lastRelease.At == now {
+				n.lastRelease.Weight = Minor
+			}
 		}
 		if !isReply {
 			n.inspect(p.To, request)
@@ -117,7 +125,9 @@ func (n *narrator) command(r *txn.Request) string {
 	if !ok {
 		what = r.Command.Name().String()
 	}
-	if len(keys) > 0 {
+	if len(keys) > 0 && (what == "read" || what == "prewrite" || what == "commit") {
+		what += " of " + keyList(keys)
+	} else if len(keys) > 0 {
 		what += " for " + keyList(keys)
 	}
 	return n.sender(r.By, start) + "'s " + what
@@ -135,6 +145,9 @@ func (n *narrator) reply(store string, r *txn.Response) {
 			seen = List(r.Pairs, Pair)
 		}
 		note := n.concerning(Routine, store, r.Request, "%s answers %s's read with %s", store, n.sender(r.Request.By, read.TS), seen)
+		if note.Range != nil {
+			note.Text = fmt.Sprintf("%s scans %s on %s, and sees %s", n.sender(r.Request.By, read.TS), Span(read.Range), store, seen)
+		}
 		if r.Request.By == scenarios.Inspector {
 			n.noteFinal(read, r.Pairs)
 		}
@@ -152,12 +165,21 @@ func (n *narrator) noteFinal(read *txn.Read, pairs []txn.Pair) {
 
 func (n *narrator) refusal(store string, r *txn.Request, err *txn.Error) {
 	note := n.concerning(Notable, store, r, "%s refuses %s: %s", store, n.command(r), n.failure(err))
+	n.lastRefusal = note
 	for _, l := range err.Locks {
 		note.about(l.Start)
 	}
 	switch err.Code {
 	case txn.NotLeader, txn.EpochNotMatch, txn.RegionNotFound, txn.KeyNotInRegion, txn.ProposalInMergingMode:
 		note.Weight = Minor
+	case txn.KeyIsLocked:
+		if c, ok := r.Command.(*txn.AcquirePessimisticLock); ok && c.Wait > 0 {
+			note.Weight = Minor // it only ends one round of a wait
+		}
+	case txn.WriteConflict:
+		if note.about(n.committers[err.TS]); r.Command.Name() == txn.CmdAcquirePessimisticLock && r.By != rawClient {
+			note.Weight = Minor // the statement just runs again
+		}
 	default:
 	}
 }
@@ -184,6 +206,8 @@ func (n *narrator) failure(err error) string {
 		return err.Error()
 	case len(e.Locks) > 0 && e.Code == txn.KeyIsLocked:
 		return fmt.Sprintf("%s holds %s (%s)", n.Names.Of(e.Locks[0].Start), Word(e.Locks[0].Key), e.Code)
+	case e.Reason == "SelfRolledBack":
+		return fmt.Sprintf("it has been rolled back there (%s)", e.Code)
 	case e.Code == txn.WriteConflict && n.committers[e.TS] != 0:
 		return fmt.Sprintf("%s has committed there, at %s (%s)", n.Names.Of(n.committers[e.TS]), e.TS, e.Code)
 	case e.Code == txn.WriteConflict && e.Reason != "":
@@ -215,6 +239,10 @@ func (n *narrator) finished(e *event.Finished) {
 		n.concerning(Notable, store, r.Request, "%s cannot write %s through Raft: %s", store, n.command(r.Request), n.failure(e.Failure))
 	case r.Err != nil:
 		n.refusal(store, r.Request, r.Err)
+	case r.Request.Command.Name() == txn.CmdTxnHeartBeat:
+		if len(e.Modifies) == 0 {
+			n.concerning(Notable, store, r.Request, "%s's heartbeat finds its lock on %s alive", n.Names.Of(start), keyList(keys))
+		}
 	case r.Status != 0:
 		asker := n.actor(r.Request.By)
 		note := n.concerning(Notable, store, r.Request, "%s asks %s about %s at %s: %s", asker, store, n.Names.Of(start), keyList(keys), findings[r.Status])
@@ -222,6 +250,9 @@ func (n *narrator) finished(e *event.Finished) {
 			note.Text += ", and must commit above " + asker + "'s snapshot"
 		}
 		n.absorbWrite(note, e)
+		if decided := r.Status == txn.StatusExpired || r.Status == txn.StatusMissingRolledBack; decided && !slices.ContainsFunc(e.Modifies, rollsBack) {
+			note.Text += ", though " + store + " writes no record of that"
+		}
 	case len(e.Modifies) == 0 && len(keys) > 0:
 		note := n.concerning(Minor, store, r.Request, "%s accepts %s, with nothing to change", store, n.command(r.Request))
 		if name := r.Request.Command.Name(); name == txn.CmdPrewrite || name == txn.CmdCommit {
@@ -232,9 +263,14 @@ func (n *narrator) finished(e *event.Finished) {
 	}
 }
 
-// absorbWrite drops the note of a status check's write, which its finding implies.
+func rollsBack(m txn.Modify) bool {
+	return m.Kind == txn.FlagWrite || m.Kind == txn.PutWrite && m.Write.Type == txn.WriteRollback
+}
+
+// absorbWrite puts the note of a status check's write into that of its finding.
 func (n *narrator) absorbWrite(note *Note, e *event.Finished) {
 	if last := n.lastWrite; len(e.Modifies) > 0 && last != nil && last.At == note.At && last.Client == note.Client {
-		last.Text = ""
+		last.Text, note.Text = "", note.Text+n.lastRecord
+		note.about(last.Txns...)
 	}
 }

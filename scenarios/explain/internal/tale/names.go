@@ -130,7 +130,7 @@ func Span(r txn.Range) string {
 
 // Punctuate adds the full stop, and a capital unless a name comes first.
 func Punctuate(text string) string {
-	if first, _, _ := strings.Cut(text, " "); slices.Contains([]string{"the", "a", "an", "at", "on", "random"}, first) {
+	if first, _, _ := strings.Cut(text, " "); slices.Contains([]string{"the", "a", "an", "at", "on", "for", "random"}, first) {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	return strings.TrimSuffix(text, ".") + "."

@@ -25,15 +25,27 @@ type narrator struct {
 	leaders map[txn.RegionID]event.Peer // the latest elected, with the Region as it is now
 	applied map[txn.RegionID]txn.Index  // the furthest on any replica
 	shapes  map[txn.RegionID]txn.Epoch  // the latest told
+	logs    map[logID]txn.Index         // where each ends
 	crashed map[string]bool
-	caught  map[faults.Rule]bool
+	severed map[string]bool // the network's faults since it last healed
+	caught  map[catching]bool
+}
+
+type catching struct {
+	rule    faults.Rule
+	machine string
+}
+
+type logID struct {
+	store  txn.StoreID
+	region txn.RegionID
 }
 
 func narrate(t *Tale, s *script.Scenario) {
 	n := &narrator{
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
-		crashed: map[string]bool{}, caught: map[faults.Rule]bool{},
+		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{}, caught: map[catching]bool{},
 	}
 	for n.now = range t.Events {
 		n.read(t.Events[n.now].Event)
@@ -47,7 +59,7 @@ func (n *narrator) read(e sim.Event) {
 		n.scriptBegan()
 	case scenarios.ScriptEnded:
 		n.over = true
-		n.say(Cluster, Minor, "", "the script is done: faults end, and the checker reads every key")
+		n.End = n.say(Cluster, Minor, "", "the script ends: faults and holds stop, open transactions roll back, and the checker reads every key")
 	case scenarios.StepBegan:
 		n.stepBegan(e.Step)
 	case scenarios.StepEnded:
@@ -57,13 +69,13 @@ func (n *narrator) read(e sim.Event) {
 	case world.Packet:
 		n.packet(e)
 	case event.Latches:
-		if !e.Released {
-			n.inspect(e.Store.String(), e.Request)
-		}
+		n.latch(e)
 	case event.LockGranted:
 		n.granted(e)
 	case *event.Finished:
 		n.finished(e)
+	case *event.Appended:
+		n.logs[logID{e.Store, e.Region.ID}] = e.Index
 	case *event.Applied:
 		n.apply(e)
 	case event.Table:

@@ -10,15 +10,16 @@ import (
 )
 
 // A probe is told in the words of its summary, unless other notes already say as much, or it is everyday noise.
-// An entry stands for one probe, or for a family such as "resolve". A probe that is in neither list is notable.
+// An entry stands for one probe, or for a family such as "resolve". A probe that is in no list is notable.
 var (
 	impliedProbes = set(`memlock.inserted memlock.cleared lock.pipelined write.failed election wait.queued wait.timed-out deadlock.detected
 		client.primary-locked client.prewritten client.primary-committed client.undetermined client.heartbeat client.redirected
 		status.expired status.expired-pessimistic status.missing status.pushed prewrite.lock-lost prewrite.one-phase prewrite.long-value
 		prewrite.not-synced resolve.committed resolve.rolled-back resolve.pessimistic rollback.collapsed commit.below-minimum
-		transfer.flushed transfer.handoff transfer.abandoned merge.prepared merge.committed merge.rolled-back merge.flushed
+		transfer.frozen transfer.thawed read.from-lock prewrite.amended transfer.flushed transfer.handoff transfer.abandoned merge.prepared merge.committed merge.rolled-back merge.flushed
 		split.applied split.proposed move store.recovered store.checkpoint log.compacted gc.too-early gc.dropped-range gc.resolved-lock`)
-	minorProbes = set(`client.no-answer client.regrouped client.statement-retried lease snapshot peer.found-stale wait.delayed-wake
+	routineProbes = set(`transfer.fence-applied client.primary-dropped memlock.fallback`)
+	minorProbes   = set(`client.no-answer client.regrouped client.statement-retried lease snapshot peer resolve.bypassed wait.delayed-wake
 		wait.resumed lock.renewed gc.collected gc.scanned resolve.region-wide disk.torn-record write.replaced`)
 )
 
@@ -33,27 +34,78 @@ func set(words string) map[string]bool {
 func (n *narrator) reached(e sim.Reached) {
 	name := e.Point.String()
 	family, _, _ := strings.Cut(name, ".")
+	if r, ok := e.Subject.(*txn.Request); ok && name == "prewrite.amended" {
+		keys, start := subject(r)
+		for _, key := range keys {
+			n.amended[claim{key, start}] = n.unlocked[claim{key, start}]
+		}
+	}
 	weight := Notable
-	if impliedProbes[name] || impliedProbes[family] {
+	switch {
+	case impliedProbes[name], impliedProbes[family]:
 		return
-	} else if minorProbes[name] || minorProbes[family] {
+	case minorProbes[name], minorProbes[family]:
 		weight = Minor
+	case routineProbes[name]:
+		weight = Routine
+	}
+	who, summary := n.actor(e.At), e.Point.Summary()
+	text := "on " + who + ", " + summary
+	if n.current[e.At] != 0 {
+		text = "for " + who + ", " + summary
+	}
+	if rest, ok := cutSubject(summary, machineNouns); ok {
+		text = who + rest
+	}
+	if rest, ok := strings.CutPrefix(summary, "a transaction's "); ok && n.current[e.At] != 0 {
+		text = who + "'s " + rest
 	}
 	switch subject := e.Subject.(type) {
 	case *txn.Request:
-		n.concerning(weight, e.At, subject, "%s, on %s: %s", Machine(e.At), n.command(subject), e.Point.Summary())
+		if rest, ok := cutSubject(summary, commandNouns); ok {
+			text = "on " + who + ", " + n.command(subject) + rest
+		} else {
+			text += " (" + n.command(subject) + ")"
+		}
+		if note := n.concerning(weight, e.At, subject, "%s", text); name == "latch.waited" {
+			n.nameLatch(note, subject)
+		}
 	case *txn.Region:
-		note := n.say(Cluster, weight, e.At, "%s: %s", e.At, e.Point.Summary())
-		if subject != nil {
+		if note := n.say(Cluster, weight, e.At, "%s", text); subject != nil {
 			note.Range = &subject.Range
 		}
 	default:
 		if n.current[e.At] != 0 || n.scripted[e.At] {
-			n.work(weight, e.At, e.At, nil, "%s: %s", n.actor(e.At), e.Point.Summary())
+			n.work(weight, e.At, e.At, nil, "%s", text).Spare = weight == Routine
 		} else {
-			n.say(Cluster, weight, e.At, "%s: %s", Machine(e.At), e.Point.Summary())
+			n.say(Cluster, weight, e.At, "%s", text)
 		}
 	}
+}
+
+// nameLatch says whose latch a command waits for.
+func (n *narrator) nameLatch(note *Note, waiter *txn.Request) {
+	for _, key := range note.Keys {
+		if holder := n.latches[latch{note.Where, key}]; holder != nil && holder != waiter {
+			note.Text, note.Spare = note.Text+", which "+n.command(holder)+" holds", true
+			return
+		}
+	}
+}
+
+// A summary starts with who acts, in general. The story knows who it is here.
+var (
+	machineNouns = []string{"a leader", "a source leader", "a peer", "the target", "a store", "a machine", "a client", "a reader", "a stranger"}
+	commandNouns = []string{"a command", "a request", "a read", "a write", "a prewrite", "a late prewrite", "a rollback", "a status check"}
+)
+
+func cutSubject(summary string, nouns []string) (rest string, found bool) {
+	for _, noun := range nouns {
+		if strings.HasPrefix(summary, noun+" ") {
+			return summary[len(noun):], true
+		}
+	}
+	return "", false
 }
 
 // onWait adds a note about a wait for a lock.
@@ -70,6 +122,9 @@ func (n *narrator) readWaits(e sim.Event) {
 		note := n.onWait(Minor, e.Store, e.WaitFor, "%s's wait for %s ends: %s", name(e.Waiter), Word(e.Key), e.Why)
 		if strings.HasPrefix(e.Why, "woken") {
 			note.Text, note.Weight = e.Store.String()+" wakes "+name(e.Waiter)+", which waited for "+Word(e.Key), Notable
+			if strings.HasSuffix(e.Why, "late") {
+				note.Text += ", a little after the head of the queue"
+			}
 		}
 	case event.Released:
 		if e.Woken == 0 {

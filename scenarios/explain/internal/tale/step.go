@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/txnsim/txnsim/faults"
@@ -27,6 +26,8 @@ type steps struct {
 	repeats  map[repeat]int
 	narrated map[*string]bool
 	buffered map[string][]string // each client's writes, in words
+	optimist map[string]bool
+	locking  map[string]*Note // each client's latest step that was granted a lock
 }
 
 // A repeat is a step of the script, which every can run many times.
@@ -42,7 +43,7 @@ func newSteps(s *script.Scenario) steps {
 	}
 	return steps{
 		scripted, map[string]txn.Timestamp{}, map[txn.Timestamp]string{}, map[string]*Note{},
-		map[string][]*Note{}, map[repeat]int{}, map[*string]bool{}, map[string][]string{},
+		map[string][]*Note{}, map[repeat]int{}, map[*string]bool{}, map[string][]string{}, map[string]bool{}, map[string]*Note{},
 	}
 }
 
@@ -97,22 +98,27 @@ func (n *narrator) stepBegan(step script.Step) {
 		delete(n.open, c.Name)
 		aim, keys, span := aimOf(c.Statement)
 		ask := n.work(Notable, c.Name, c.Name, keys, "%s asks to %s", n.actor(c.Name), aim)
-		if _, begins := c.Statement.(script.Begin); begins {
+		switch c.Statement.(type) {
+		case script.Begin:
 			ask.Text = ""
+		case script.Commit:
+			ask.Text = strings.TrimSpace(ask.Text + " " + Sentence(n.buffered[c.Name]))
 		}
 		ask.Kind, ask.Range, ask.Scripted = Ask, span, ask.Scripted && n.ownStep(step)
 		n.open[c.Name] = ask
 		return
 	}
 	ask := n.say(Ask, Notable, script.PD, "")
-	ask.Scripted = n.ownStep(step)
+	if ask.Scripted = n.ownStep(step); !ask.Scripted {
+		ask.Weight = Minor // what comes of it is told anyway
+	}
 	switch a := step.Action.(type) {
 	case script.Transfer:
 		ask.Text, ask.Range = fmt.Sprintf("pd starts a planned transfer of %s to %s", n.regionOf(a.Key), a.To), n.rangeOf(a.Key)
 	case script.Split:
 		ask.Text, ask.Range = "pd starts a split at "+Word(a.Key), n.rangeOf(a.Key)
 	case script.Merge:
-		ask.Text = fmt.Sprintf("pd starts to merge %s into its left neighbour", n.regionOf(a.Key))
+		ask.Text, ask.Range = fmt.Sprintf("pd starts to merge %s into its left neighbour", n.regionOf(a.Key)), n.rangeOf(a.Key)
 	case script.Move:
 		ask.Text, ask.Range = fmt.Sprintf("pd starts to move a replica of %s from %s to %s", n.regionOf(a.Key), a.From, a.To), n.rangeOf(a.Key)
 	case script.GC, script.DeleteRange:
@@ -160,7 +166,7 @@ func (n *narrator) stepEnded(e scenarios.StepEnded) {
 	}
 	ask := n.pending[text][0]
 	n.pending[text] = n.pending[text][1:]
-	note := n.say(Answer, Notable, ask.Where, "")
+	note := n.say(Answer, ask.Weight, ask.Where, "")
 	note.Step, note.Scripted, note.Client, note.Keys, note.Range, note.Txns = ask, ask.Scripted, ask.Client, ask.Keys, ask.Range, ask.Txns
 	verb, _, _ := strings.Cut(text, " ")
 	switch {
@@ -190,7 +196,11 @@ func (n *narrator) answer(c script.Client, e scenarios.StepEnded) {
 	case txn.CodeOf(e.Err) == txn.InvalidTxn:
 		note.Text, note.Weight = fmt.Sprintf("%s cannot %s: %s", who, aim, n.failure(e.Err)), Routine
 	default:
-		note.Text = fmt.Sprintf("%s fails to %s: %s", who, aim, n.failure(e.Err))
+		why := n.failure(e.Err)
+		note.Text = fmt.Sprintf("%s fails to %s: %s", who, aim, why)
+		if last := n.lastRefusal; last != nil && last.Step == note.Step && last.Weight == Notable && strings.HasSuffix(last.Text, why) {
+			last.Weight = Routine
+		}
 	}
 	note.Short = cmp.Or(note.Short, note.Text)
 }
@@ -199,6 +209,7 @@ func (n *narrator) succeed(note *Note, who string, c script.Client, result strin
 	switch s := c.Statement.(type) {
 	case script.Begin:
 		note.Text = fmt.Sprintf("%s begins %s, with its snapshot at %s", who, describe(s.Options), n.current[c.Name])
+		n.optimist[c.Name] = s.Optimistic
 	case script.Get:
 		if note.Text = who + " reads " + valuesOf(s.Keys, result); s.Latest {
 			note.Text = Machine(c.Name) + " reads the latest " + valuesOf(s.Keys, result)
@@ -206,20 +217,34 @@ func (n *narrator) succeed(note *Note, who string, c script.Client, result strin
 	case script.Scan:
 		note.Text = fmt.Sprintf("%s scans %s and sees %s", who, Span(s.Range), result)
 	case script.Lock:
-		note.Text = fmt.Sprintf("%s locks %s and reads %s", who, keyList(s.Keys), result)
+		switch {
+		case n.optimist[c.Name]:
+			note.Text = fmt.Sprintf("%s reads %s (being optimistic, it locks only at commit)", who, valuesOf(s.Keys, result))
+		case strings.ReplaceAll(result+" ", "none ", "") == "":
+			note.Text = fmt.Sprintf("%s locks %s and finds no value", who, keyList(s.Keys))
+		default:
+			note.Text = fmt.Sprintf("%s locks %s and reads %s", who, keyList(s.Keys), result)
+		}
 	case script.Write:
 		change := changeOf(s.Key, s.Value, s.Op == txn.OpDelete)
 		n.buffered[c.Name] = append(n.buffered[c.Name], change)
-		if note.Text = fmt.Sprintf("%s buffers %s for its commit", who, change); s.Unlocked {
+		switch note.Text = fmt.Sprintf("%s buffers %s for its commit", who, change); {
+		case s.Unlocked:
 			note.Text += ", with no lock"
+		case note.Step != nil && n.locking[c.Name] == note.Step:
+			note.Text = fmt.Sprintf("%s locks %s, to write %s", who, Word(s.Key), change)
+		default:
+			note.Spare = true
 		}
 	case script.Commit:
 		note.Text, note.Short = who+" is told that it has committed", who+" commits, with nothing to write"
-		if writes := slices.Compact(n.buffered[c.Name]); writes != nil {
+		if writes := n.buffered[c.Name]; writes != nil {
 			note.Short = who + " commits " + Sentence(writes)
 		}
 	case script.Rollback:
-		note.Text = who + " rolls back"
+		if note.Text = who + " rolls back"; n.over {
+			note.Weight = Minor // the runner's doing, and perhaps of nothing
+		}
 	}
 }
 

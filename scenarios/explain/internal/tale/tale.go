@@ -47,6 +47,8 @@ type Note struct {
 	Short string
 	// Phase is set on the prewrites and commits of a commit, which are worth their own lines where there is room.
 	Phase bool
+	// Spare is set on what a story that is short of room can do without, such as a write that its commit lists again.
+	Spare bool
 
 	Where, Client string
 	Keys          []txn.Key
@@ -74,6 +76,8 @@ type Tale struct {
 	Began sim.Time
 	// Leaders are those at that time, in the order of their keys.
 	Leaders []event.Peer
+	// End is the note of the script's end, if the run got so far.
+	End *Note
 	// Final is what the final read saw, in order.
 	Final []txn.Pair
 }
@@ -104,7 +108,7 @@ func mute(e sim.Event) bool {
 	switch e := e.(type) {
 	case world.Packet:
 		return requestOf(e.Message) == nil
-	case *event.Appended, event.Graph:
+	case event.Graph:
 		return true
 	}
 	return false

@@ -29,6 +29,7 @@ func (n *narrator) apply(e *event.Applied) {
 type effects struct {
 	reserved, released, erased        []txn.KeyLock
 	prewritten, committed, rolledBack []string
+	record                            string // how a rollback is recorded
 	start, commit                     txn.Timestamp
 	keys                              []txn.Key
 }
@@ -43,15 +44,19 @@ func (n *narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
 			f.start, f.reserved = m.Lock.Start, append(f.reserved, txn.KeyLock{Key: m.Key, Lock: m.Lock})
 		case m.Kind == txn.PutLock:
 			f.start, f.prewritten = m.Lock.Start, append(f.prewritten, written(m.Key, txn.WriteType(m.Lock.Type), m.Lock.Value, m.Lock.Long))
+			n.given[claim{m.Key, f.start}] = true
 		case m.Kind == txn.DeleteLock:
 			f.start, f.released = m.Write.Start, append(f.released, owned)
+			n.given[claim{m.Key, f.start}] = true
 			if n.owner[f.start] == b.By {
 				n.release(m.Key, f.start)
 			}
 		case m.Kind == txn.FlagWrite:
-			f.start, f.rolledBack = m.Write.TS, append(f.rolledBack, Word(m.Key))
+			f.start, f.rolledBack, f.record = m.Write.TS, append(f.rolledBack, Word(m.Key)), ", by a mark on another's commit record"
 		case m.Kind == txn.PutWrite && m.Write.Type == txn.WriteRollback:
-			f.start, f.rolledBack = m.Write.Start, append(f.rolledBack, Word(m.Key))
+			if f.start, f.rolledBack = m.Write.Start, append(f.rolledBack, Word(m.Key)); m.Write.Protected {
+				f.record = ", with a protected record"
+			}
 		case m.Kind == txn.PutWrite:
 			f.start, f.commit, n.committers[m.Write.TS] = m.Write.Start, m.Write.TS, m.Write.Start
 			f.committed = append(f.committed, written(m.Key, m.Write.Type, m.Write.Value, m.Write.Long))
@@ -84,7 +89,9 @@ func (n *narrator) write(store string, r *replica, b *txn.Batch) *Note {
 	switch {
 	case b.Cause == txn.CmdFlushLocks:
 		note.aboutLocks(f.reserved).remark("%s copies %s from its memory into Raft", store, n.lockList(f.reserved))
-		note.Kind = Cluster
+		if note.Kind = Cluster; slices.ContainsFunc(f.reserved, func(l txn.KeyLock) bool { return n.given[claim{l.Key, l.Start}] }) {
+			note.Text += ", although an earlier write has just removed or prewritten it"
+		}
 		return note
 	case b.Cause == txn.CmdTxnHeartBeat:
 		note.remark("%s's heartbeat extends the life of its lock on %s", owner, keyList(f.keys))
@@ -109,9 +116,11 @@ func (n *narrator) write(store string, r *replica, b *txn.Batch) *Note {
 		note.remark("%s drops old versions of %s", store, keyList(f.keys))
 		return note
 	}
-	if f.erased != nil {
-		note.about(f.erased[0].Start).remark(", and erases the record of %s's rollback", n.Names.Of(f.erased[0].Start))
+	if n.lastRecord = f.record; f.erased != nil {
+		n.lastRecord += fmt.Sprintf(", which erases the record of %s's rollback", n.Names.Of(f.erased[0].Start))
+		note.about(f.erased[0].Start).Weight = Notable
 	}
+	note.Text += n.lastRecord
 	if n.owner[f.start] != b.By && b.By != rawClient {
 		note.Text = fmt.Sprintf("at %s's request, %s", n.actor(b.By), note.Text)
 		note.Weight = Notable
@@ -138,6 +147,11 @@ func (n *narrator) remarkOnPrewrite(note *Note, r *replica, f effects) {
 				doubts = append(doubts, n.Names.Of(w.Start)+" has committed there since it began")
 				note.about(w.Start)
 			}
+		}
+		if n.amended[claim{key, f.start}] {
+			delete(n.amended, claim{key, f.start})
+			note.remark(": its lock on %s is gone, but nobody has touched the key since", Word(key))
+			return
 		}
 		if doubts != nil {
 			note.remark(", although %s", strings.Join(doubts[:min(2, len(doubts))], " and "))
