@@ -134,7 +134,10 @@ all:
 		return err
 	case verdicts[checker.Fail] > 0:
 		return statusFailed
-	case verdicts[checker.Unknown] > 0 || cmd.Context().Err() != nil:
+	case cmd.Context().Err() != nil:
+		cmd.PrintErrln("interrupted")
+		return statusInconclusive
+	case verdicts[checker.Unknown] > 0:
 		return statusInconclusive
 	}
 	return nil

@@ -1,0 +1,95 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// simrunIn returns a command that runs in a new folder, which holds fails.sim, passes.sim and empty.sim.
+func simrunIn(t *testing.T, args string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "simrun", strings.Fields(args)...)
+	cmd.Dir = t.TempDir()
+	for name, text := range map[string]string{"fails.sim": "T begin\nT get a => 1", "passes.sim": "T begin\nT get a => none", "empty.sim": ""} {
+		if err := os.WriteFile(filepath.Join(cmd.Dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return cmd
+}
+
+func TestRunAndFuzzExitStatuses(t *testing.T) {
+	for args, want := range map[string]status{
+		"run passes.sim":                             statusPassed,
+		"run empty.sim fails.sim passes.sim":         statusFailed,
+		"run empty.sim passes.sim":                   statusInconclusive,
+		"run fails.sim missing.sim":                  statusBadInput,
+		"fuzz passes.sim --seeds 1-3":                statusPassed,
+		"fuzz fails.sim --seeds 1-3":                 statusFailed,
+		"fuzz empty.sim --seeds 1-3":                 statusInconclusive,
+		"fuzz passes.sim --seeds 1 --shard 0/2":      statusInconclusive,
+		"fuzz passes.sim --seeds 1 --junit no/r.xml": statusBadInput,
+		"fuzz --no-such-flag":                        statusBadInput,
+	} {
+		cmd := simrunIn(t, args)
+		if out, _ := cmd.CombinedOutput(); status(cmd.ProcessState.ExitCode()) != want {
+			t.Errorf("simrun %s: %v, want %v\n%s", args, cmd.ProcessState, want, out)
+		}
+	}
+}
+
+func TestSignalStillPrintsAndSaves(t *testing.T) {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+		cmd := simrunIn(t, "fuzz fails.sim --seeds 1- --json")
+		var out strings.Builder
+		cmd.Stdout = &out
+		progress, err := cmd.StderrPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		if line, err := bufio.NewReader(progress).ReadString('\n'); line != "seed 1 fails with expectation\n" {
+			t.Fatalf("progress is %q, %v", line, err)
+		}
+		if err := cmd.Process.Signal(signal); err != nil {
+			t.Fatal(err)
+		}
+		var report struct{ Failures []struct{ File string } }
+		if err := cmd.Wait(); status(cmd.ProcessState.ExitCode()) != statusFailed ||
+			json.Unmarshal([]byte(out.String()), &report) != nil || len(report.Failures) != 1 {
+			t.Fatalf("after %v: %v\n%s", signal, err, &out)
+		}
+		if saved, err := os.ReadFile(filepath.Join(cmd.Dir, report.Failures[0].File)); !strings.Contains(string(saved), "T get a => 1") {
+			t.Errorf("after %v, the saved file is %q, %v", signal, saved, err)
+		}
+	}
+}
+
+func TestClosedPipeStillNamesTheSeed(t *testing.T) {
+	for _, args := range []string{"run fails.sim --seed 4", "fuzz fails.sim --seeds 4-5 --no-shrink"} {
+		reader, writer, err := os.Pipe()
+		if err != nil || reader.Close() != nil {
+			t.Fatal(err)
+		}
+		var errs strings.Builder
+		cmd := simrunIn(t, args)
+		cmd.Stdout, cmd.Stderr = writer, &errs
+		const want = "cannot write the output: broken pipe\nseed 4 fails with expectation: simrun run fails.sim --seed 4\n"
+		if err := cmd.Run(); status(cmd.ProcessState.ExitCode()) != statusBadInput || !strings.HasSuffix(errs.String(), want) {
+			t.Errorf("simrun %s: %v\n%s", args, err, &errs)
+		}
+		if err := writer.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
