@@ -80,7 +80,19 @@ func (in *Injector) each(who string, do func(*world.Machine)) {
 }
 
 // ReleaseAll ends every rule.
-func (in *Injector) ReleaseAll() { in.release(func(*activeRule) bool { return true }) }
+func (in *Injector) ReleaseAll() {
+	for _, r := range in.rules {
+		if in.process.Traced() {
+			in.process.Emit(Lapsed{r.Name})
+		}
+	}
+	in.release(func(*activeRule) bool { return true })
+}
+
+// Lapsed is the event of a rule's ending with all others, and not by a Release. It is emitted only for a trace.
+type Lapsed struct{ Name string }
+
+func (e Lapsed) String() string { return "the rule " + Word(e.Name) + " ends" }
 
 // Unmatched returns the rules that were released without having caught anything.
 func (in *Injector) Unmatched() []Rule { return in.unmatched }
