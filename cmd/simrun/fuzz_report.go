@@ -58,7 +58,8 @@ func describeFindings(r *fuzz.Report) string {
 		text.WriteString("\n")
 	}
 	for _, run := range r.Inconclusive {
-		fmt.Fprintf(&text, "%s under seed %d: %s\n  replay: %s\n", paintVerdict(checker.Unknown, "inconclusive"), run.Seed, run.Reason, run.Replay)
+		fmt.Fprintf(&text, "%s under seed %d: %s\n  replay: %s\n",
+			paintVerdict(checker.Unknown, "inconclusive"), run.Seed, run.Reason, run.Replay)
 	}
 	if more := r.InconclusiveRuns - len(r.Inconclusive); more > 0 {
 		fmt.Fprintf(&text, "and %s\n", counted(more, "more inconclusive run"))

@@ -112,8 +112,8 @@ func (f *huntFlags) print(cmd *cobra.Command, results []*hunt.Result) error {
 		}{scenarios.Version(), f.Jobs, results, all})
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "| Defect | Origin | Found | Seeds | Seconds | Checker | Kind | Steps | Fails of %d | Seconds to shrink | Without invariants |\n",
-		shrink.Seeds)
+	text.WriteString("| Defect | Origin | Found | Seeds | Seconds | Checker | Kind ")
+	fmt.Fprintf(&text, "| Steps | Fails of %d | Seconds to shrink | Without invariants |\n", shrink.Seeds)
 	text.WriteString("|---|---|--:|--:|--:|---|---|--:|--:|--:|---|\n")
 	found, blind := 0, 0
 	for _, r := range results {

@@ -37,7 +37,8 @@ var listTopics = map[string]func() []listEntry{
 	}),
 	"faults": listing(nemesis.Kinds, func(k faults.Kind) listEntry { return listEntry{Name: k.Name, Summary: k.Summary} }),
 	"points": listing(func() []sim.Point { return sim.Points(sim.Message, sim.Stage) }, func(p sim.Point) listEntry {
-		return listEntry{Name: p.String(), Summary: p.Summary(), Kind: map[sim.PointKind]string{sim.Message: "message", sim.Stage: "stage"}[p.Kind()]}
+		kinds := map[sim.PointKind]string{sim.Message: "message", sim.Stage: "stage"}
+		return listEntry{Name: p.String(), Summary: p.Summary(), Kind: kinds[p.Kind()]}
 	}),
 	"probes": listing(func() []sim.Point { return sim.Points(sim.Probe) }, func(p sim.Point) listEntry {
 		return listEntry{Name: p.String(), Summary: p.Summary()}

@@ -73,7 +73,8 @@ func (c Campaign) search(ctx context.Context, run runFunc) (*Report, error) {
 	}
 	r := newReport(c.File(), c.Target)
 	part, cut := Part{Seeds{c.Seeds.First, c.Seeds.First}, c.Shard}, false
-	for t := range inOrder(searching, c.jobs(), c.Seeds.In(c.Shard), func(ctx context.Context, seed sim.Seed) *trial { return c.try(ctx, run, seed) }) {
+	try := func(ctx context.Context, seed sim.Seed) *trial { return c.try(ctx, run, seed) }
+	for t := range inOrder(searching, c.jobs(), c.Seeds.In(c.Shard), try) {
 		if t == nil {
 			continue
 		}

@@ -32,11 +32,12 @@ func Rapid(t *testing.T, o Options) {
 	t.Helper()
 	var failed *fuzz.Report
 	// Rapid ends the test, and the last scenario that it runs is its smallest.
-	defer func() {
-		if t.Helper(); failed != nil {
+	t.Cleanup(func() {
+		t.Helper()
+		if failed != nil {
 			t.Error(o.describe(t, failed))
 		}
-	}()
+	})
 	drawn := rapid.Map(Scenarios(o), func(s *script.Scenario) brief { return brief{s} })
 	rapid.Check(t, func(rt *rapid.T) {
 		if report := o.runDrawn(t.Context(), rt, drawn.Draw(rt, "scenario").Scenario); report.Verdict == checker.Fail {

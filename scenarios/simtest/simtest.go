@@ -5,6 +5,7 @@ package simtest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -102,7 +103,8 @@ func (o Options) describe(t testing.TB, r *fuzz.Report) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	unsaved := fuzz.Campaign{}.Save(t.Context(), r, dir, cmp.Or(o.ShrinkTime, 30*time.Second))
+	// In a cleanup, the test's own context is already done.
+	unsaved := fuzz.Campaign{}.Save(context.WithoutCancel(t.Context()), r, dir, cmp.Or(o.ShrinkTime, 30*time.Second))
 	for _, f := range r.Failures {
 		fmt.Fprintf(&text, "%d of %d runs failed like seed %d: %s\n\n%s\n", f.Count, r.Runs, f.Seed, f.Violation, f.Scenario)
 		if f.File != "" {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/scenarios"
@@ -18,7 +19,9 @@ var (
 	out    = flag.String("out", "", "save failures under this folder")
 )
 
-func options() simtest.Options { return simtest.Options{Defects: strings.Fields(*defect), Out: *out} }
+func options() simtest.Options {
+	return simtest.Options{Defects: strings.Fields(*defect), Out: *out, ShrinkTime: 300 * time.Millisecond}
+}
 
 func TestFiles(t *testing.T) { simtest.Files(t, "testdata", options()) }
 
