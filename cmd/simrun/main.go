@@ -58,6 +58,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(runCommand(), fuzzCommand(), mergeCommand(), huntCommand(), listCommand(), checkCommand())
 	root.AddCommand(sweepCommand(), learnCommand())
+	root.AddCommand(shrinkCommand())
 	root.AddCommand(explainCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	completeNames(root)

@@ -1,26 +1,28 @@
 package shrink
 
 import (
-	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/scenarios/script"
-	"github.com/txnsim/txnsim/txn"
 )
 
 // expand replaces workloads and random faults with the steps that they took, each at its exact time.
 // Links, disks and machines draw from streams of their own, so the run is nearly the same.
 func (z *shrinker) expand() bool {
 	r := z.record(z.state, nil)
-	const grace = 100 * time.Millisecond
-	for _, end := range []time.Duration{r.wrong, r.wrong + grace, r.end} {
-		if end <= r.end && z.tryAny(mend(withSteps(z.s, r.timetable(end))), 3) {
-			z.focus()
+	if !z.whole && z.excerpt(r) {
+		return true
+	}
+	for _, end := range []time.Duration{r.wrong + grace, r.end} {
+		if z.tryAny(mend(withSteps(z.s, r.timetable(min(end, r.end)))), 3) {
 			return true
 		}
 	}
 	return false
 }
+
+// grace is how long after a violation steps may still matter: a read is found stale only once the write has committed.
+const grace = 20 * time.Millisecond
 
 // timetable returns the steps that began up to end, and a sleep that keeps the script alive for them.
 func (r recording) timetable(end time.Duration) (steps []script.Step) {
@@ -32,45 +34,12 @@ func (r recording) timetable(end time.Duration) (steps []script.Step) {
 		}
 		if e.moment.Point != "" {
 			e.moment.Nth = 0
-			e.at = max(min(e.previous+1, e.at), e.at-lead)
+			e.at = max(min(e.previous+1, e.at), e.at-lead, 0)
 			e.step = script.Step{Action: script.On{Moment: e.moment, Step: e.step}}
 		}
 		steps = append(steps, script.Step{Action: script.At{Time: e.at, Step: e.step}})
 	}
 	return append(steps, script.Step{Action: script.Sleep{For: end + time.Millisecond}})
-}
-
-// focus bets that only the last few transactions matter, and then that only those on the violation's key do.
-// Such candidates are short, so each can be tried under many seeds.
-func (z *shrinker) focus() {
-	all := transactions(z.s)
-	onKey := slices.DeleteFunc(slices.Clone(all), func(g group) bool {
-		return !slices.ContainsFunc(g, func(i int) bool { return touches(z.s.Steps[i], z.violation.Key) })
-	})
-	for n := 4; n < 2*len(all); n *= 2 {
-		for _, groups := range [][]group{onKey, all} {
-			if n >= 2*len(groups) {
-				continue
-			}
-			kept := groups[max(len(groups)-n, 0):]
-			dropped := slices.DeleteFunc(slices.Clone(all), func(g group) bool {
-				return slices.ContainsFunc(kept, func(k group) bool { return k[0] == g[0] })
-			})
-			if len(dropped) > 0 && z.tryAny(mend(withoutGroups(z.s, dropped...)), max(64/n, 1)) {
-				return
-			}
-		}
-	}
-}
-
-func touches(step script.Step, key txn.Key) bool {
-	client, _ := step.Innermost().Action.(script.Client)
-	if scan, ok := client.Statement.(script.Scan); ok {
-		return scan.Contains(key)
-	}
-	var keys []string
-	renamer{key: collect(&keys)}.step(step)
-	return slices.Contains(keys, string(key))
 }
 
 // startEarlier closes the idle time before a timetable's first step.

@@ -5,17 +5,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/script"
 )
 
 // finish measures the best scenario, and gives it its comments.
 func (z *shrinker) finish() *Result {
+	const width = 118
 	z.state, z.ctx = z.best, context.WithoutCancel(z.ctx)
-	_, failing := z.count(z.s, Seeds, 0)
+	_, failing := z.count(z.s, Seeds, 0) // an earlier count may have been interrupted
 	s := z.s.Clone()
 	steps := lines(s)
-	s.Comments = append(wrap(z.violation.String()), fmt.Sprintf("Fails under %d of %d seeds.", failing, Seeds))
+	s.Comments = append(strings.Split(wordwrap.WrapString(z.violation.String(), width), "\n"), fmt.Sprintf("Fails under %d of %d seeds.", failing, Seeds))
 	if z.passesWithoutDefects(z.s) {
 		s.Comments[len(s.Comments)-1] += " Passes without its defect line."
 	}
@@ -29,21 +32,4 @@ func (z *shrinker) finish() *Result {
 // lines counts the steps, set-up included, of a scenario that has no comments.
 func lines(s *script.Scenario) int {
 	return len(strings.FieldsFunc(s.String(), func(r rune) bool { return r == '\n' }))
-}
-
-// wrap breaks text into lines of a comment.
-func wrap(text string) []string {
-	const width = 118
-	lines := []string{""}
-	for word := range strings.FieldsSeq(text) {
-		switch last := &lines[len(lines)-1]; {
-		case *last == "":
-			*last = word
-		case len(*last)+1+len(word) > width:
-			lines = append(lines, word)
-		default:
-			*last += " " + word
-		}
-	}
-	return lines
 }

@@ -15,11 +15,14 @@ import (
 var gates = []func(faults.Moment) bool{
 	func(faults.Moment) bool { return false },
 	func(m faults.Moment) bool { return m.By != "" && strings.HasSuffix(m.Point, ".request") },
-	func(m faults.Moment) bool {
-		return m.By != "" && !strings.HasPrefix(m.Point, "raft.") && m.Point != "sync"
-	},
+	commandGate,
 	func(m faults.Moment) bool { return m.By != "" || !periodic(m) && !replicates(m) },
 	func(m faults.Moment) bool { return !periodic(m) },
+}
+
+// commandGate holds each message and stage of a client's commands, but not their replication.
+func commandGate(m faults.Moment) bool {
+	return m.By != "" && !strings.HasPrefix(m.Point, "raft.") && !replicates(m)
 }
 
 func periodic(m faults.Moment) bool {
@@ -70,9 +73,14 @@ func (z *shrinker) pin() bool {
 	if best.need = bar; best.s == nil || !z.adopt(best) {
 		return false
 	}
+	z.unpin()
+	return true
+}
+
+// unpin removes the rules that a replay does not need.
+func (z *shrinker) unpin() {
 	z.quickly(z.removePoints)
 	z.quickly(func() { z.removeGroups(episodes(z.s)) })
-	return true
 }
 
 // removePoints removes all rules on one point at a time.
@@ -91,23 +99,29 @@ func (z *shrinker) removePoints() {
 // withEnding spells out what the runner does after a script's last step, so that a race with it can be pinned too.
 func withEnding(s *script.Scenario) *script.Scenario {
 	const reader = "reader"
-	var steps []script.Step
-	for _, step := range s.Steps {
-		if f, ok := faultOf[faults.Fault](step); ok && ending(f) != nil {
-			if _, jumps := f.(faults.Jump); !jumps {
-				steps = append(steps, faultStep(ending(f)))
-			}
-		}
-	}
+	steps := endings(s, func(f faults.Fault) bool { _, jump := f.(faults.Jump); return !jump })
 	for _, name := range s.Clients() {
 		steps = append(steps, script.Step{Action: script.Client{Name: name, Statement: script.Rollback{}}})
 	}
 	for _, statement := range []script.Statement{script.Begin{}, script.Scan{}, script.Commit{}} {
 		steps = append(steps, script.Step{Action: script.Client{Name: reader, Statement: statement}})
 	}
-	// A time that has passed is now, and the script does not wait.
-	steps = each(steps, func(step script.Step) script.Step { return script.Step{Action: script.At{Step: step}} })
-	return withSteps(s, s.Steps, steps, []script.Step{sleep(time.Minute)})
+	return withSteps(s, s.Steps, atOnce(steps), []script.Step{sleep(time.Minute)})
+}
+
+// endings returns the steps that end the picked faults of s.
+func endings(s *script.Scenario, picked func(faults.Fault) bool) (steps []script.Step) {
+	for _, step := range s.Steps {
+		if f, ok := faultOf[faults.Fault](step); ok && ending(f) != nil && picked(f) {
+			steps = append(steps, faultStep(ending(f)))
+		}
+	}
+	return steps
+}
+
+// atOnce arms steps for a time that has passed, so that they start now and the script does not wait.
+func atOnce(steps []script.Step) []script.Step {
+	return each(steps, func(step script.Step) script.Step { return script.Step{Action: script.At{Step: step}} })
 }
 
 // failures returns up to n runs in which s fails, its own seed's first.
@@ -167,7 +181,7 @@ func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []
 			sleepUntil(e.at)
 			e.step.Background = takesTime(e.step.Action)
 			steps = append(steps, e.step)
-		case e.at <= r.wrong+aftermath*hop && (gate(e.moment) || e.cutShort):
+		case e.at <= r.wrong+aftermath*hop && (e.free && gate(e.moment) || e.cutShort):
 			sleepUntil(e.at)
 			name := "pin" + strconv.Itoa(len(rules))
 			// A rule does not count what an older one catches, so the rule for the later passage must be the older.

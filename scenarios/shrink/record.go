@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/txnsim/txnsim/scenarios/nemesis"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/world"
 )
 
@@ -16,9 +19,21 @@ import (
 type recording struct {
 	entries    []entry
 	end, wrong time.Duration // of the script, and of the violation
+	changes    []change
+	// txns counts the transactions, and suspects are those that the violation names.
+	txns     int
+	suspects []int
 }
 
-// An entry is a step that began, or else a message or stage that no rule caught.
+// A change is a store's starting to serve a range, or its applying of a split or a merge that leaves that range.
+type change struct {
+	at     time.Duration
+	store  txn.StoreID
+	keys   txn.Range
+	serves bool
+}
+
+// An entry is a step that began, or else the passage of a point.
 type entry struct {
 	at   time.Duration
 	step script.Step
@@ -26,6 +41,10 @@ type entry struct {
 	moment faults.Moment
 	// previous is when the moment's last match before this one came.
 	previous time.Duration
+	// txn numbers, from 1, the latest transaction of the client that takes the step or causes the passage.
+	txn int
+	// free marks a message or a stage that no rule caught.
+	free bool
 	// cutShort marks a stage that never passed, but may have been under way when its store crashed.
 	cutShort bool
 }
@@ -40,6 +59,9 @@ type recorder struct {
 	matches       map[faults.Moment]tally
 	passing       entry // what is at the gate now
 	caught        bool
+	open          map[string]int // each client's latest transaction
+	blamed        []txn.Timestamp
+	from          time.Duration // when to start keeping passages
 }
 
 type tally struct {
@@ -49,7 +71,15 @@ type tally struct {
 
 // record runs a state's scenario again. Moments name a key only if it is one of keys.
 func (z *shrinker) record(from state, keys []string) recording {
-	r := &recorder{keys: keys, clients: append(from.s.Clients(), script.GCWorker), matches: map[faults.Moment]tally{}}
+	r := &recorder{
+		keys: keys, clients: append(from.s.Clients(), script.GCWorker), blamed: from.violation.Txns,
+		matches: map[faults.Moment]tally{}, open: map[string]int{},
+	}
+	// Only the end of a very long run could ever be replayed passage by passage.
+	const mostEvents = 200_000
+	if from.events > mostEvents {
+		r.from = from.violation.At - from.violation.At/time.Duration(from.events)*mostEvents
+	}
 	workloads := 0
 	for _, step := range from.s.Steps {
 		if w, ok := step.Innermost().Action.(script.Workload); ok {
@@ -64,11 +94,11 @@ func (z *shrinker) record(from state, keys []string) recording {
 	return r.recording
 }
 
-func (r *recorder) trace(at sim.Time, event sim.Event) {
+func (r *recorder) trace(at sim.Time, happened sim.Event) {
 	if r.running {
 		r.end = at - r.began
 	}
-	switch e := event.(type) {
+	switch e := happened.(type) {
 	case scenarios.ScriptBegan:
 		r.began, r.running = at, true
 	case scenarios.ScriptEnded:
@@ -76,6 +106,16 @@ func (r *recorder) trace(at sim.Time, event sim.Event) {
 	case world.Changed:
 		if _, store := storeID(e.Machine); store && e.Change == world.Crashed && r.running {
 			r.cutShort(e.Machine)
+		}
+	case faults.Lapsed:
+		r.addStep(faultStep(faults.Release(e)))
+	case event.Serving:
+		r.changes = append(r.changes, change{r.end, e.Store, e.Region.Range, true})
+	case event.Reshaped:
+		r.changes = append(r.changes, change{r.end, e.Store, e.Region.Range, false})
+	case event.Txn:
+		if e.Phase == event.Began && slices.Contains(r.blamed, e.Start) {
+			r.suspects = append(r.suspects, r.open[e.Client])
 		}
 	case faults.Caught:
 		r.caught = true
@@ -102,9 +142,15 @@ func (r *recorder) cutShort(store string) {
 }
 
 func (r *recorder) addStep(step script.Step) {
-	if r.running {
-		r.entries = append(r.entries, entry{at: r.end, step: step, moment: r.passing.moment, previous: r.passing.previous})
+	if !r.running {
+		return
 	}
+	client, _ := step.Action.(script.Client)
+	if _, begins := client.Statement.(script.Begin); begins {
+		r.txns++
+		r.open[client.Name] = r.txns
+	}
+	r.entries = append(r.entries, entry{at: r.end, step: step, moment: r.passing.moment, previous: r.passing.previous, txn: r.open[client.Name]})
 }
 
 func (r *recorder) watch(at sim.Time, site sim.Site, pass func()) {
@@ -115,7 +161,7 @@ func (r *recorder) watch(at sim.Time, site sim.Site, pass func()) {
 	outer := r.passing
 	r.passing, r.caught = r.identify(at-r.began, site), false
 	pass()
-	if !r.caught && site.Point.Kind() != sim.Probe {
+	if r.passing.free = !r.caught && site.Point.Kind() != sim.Probe; at >= r.from {
 		r.entries = append(r.entries, r.passing)
 	}
 	r.passing = outer
@@ -137,7 +183,7 @@ func (r *recorder) identify(at time.Duration, site sim.Site) (e entry) {
 		for _, m.Key = range matching(r.keys, site.Subject, sim.Subject.Touches) {
 			before := r.matches[m]
 			r.matches[m] = tally{before.count + 1, at}
-			e = entry{at: at, moment: m, previous: before.last}
+			e = entry{at: at, moment: m, previous: before.last, txn: r.open[m.By]}
 			e.moment.Nth = before.count + 1
 		}
 	}

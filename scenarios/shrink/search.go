@@ -12,9 +12,17 @@ type tactic struct {
 	common int
 	// forwards removes early steps first, and pinEarly pins the race while more of the run is left to choose from.
 	forwards, pinEarly bool
+	// whole starts from all of a recorded load, and not from an excerpt.
+	whole bool
 }
 
-var tactics = []tactic{{common: 15}, {common: 3, forwards: true}, {common: 15, pinEarly: true}, {common: 2}, {common: 15, forwards: true}}
+var tactics = []tactic{
+	{common: 15},
+	{common: 3, forwards: true},
+	{common: 15, pinEarly: true, whole: true},
+	{common: 2, whole: true},
+	{common: 15, forwards: true, pinEarly: true},
+}
 
 // search descends by one tactic after another, until a result is short and fails under every seed.
 func (z *shrinker) search() {
@@ -28,7 +36,7 @@ func (z *shrinker) search() {
 		z.within(70, z.descend)
 		// Names are cheap and come last, so they have a reserve of their own.
 		ceiling := z.ceiling
-		z.state, z.ceiling = z.best, z.spent+budget/20
+		z.state, z.ceiling = z.best, z.spent+z.budget/20
 		z.tidy()
 		z.ceiling = ceiling
 		if rank := z.rank(readable); winning == nil || slices.Compare(rank, winning) < 0 {
@@ -51,7 +59,7 @@ func (z *shrinker) rank(readable int) []int {
 // descend makes the steps explicit and few, and then makes the failure independent of the seed.
 func (z *shrinker) descend() {
 	if generated(z.s) {
-		z.within(15, z.makeExplicit)
+		z.within(30, z.makeExplicit)
 	}
 	z.within(45, func() {
 		if !z.pinEarly {
@@ -121,8 +129,12 @@ func (z *shrinker) setBar() {
 
 // reduce repeats every pass until none has anything left to do.
 func (z *shrinker) reduce() {
-	const short = 60
-	for before := (*script.Scenario)(nil); before != z.s && !z.exhausted(); {
+	// Passes that reorder can undo each other for ever, so only a few rounds may leave the length as it was.
+	const short, patience = 60, 3
+	for idle, before := 0, (*script.Scenario)(nil); before != z.s && idle < patience && !z.exhausted(); idle++ {
+		if before != nil && len(z.s.Steps) < len(before.Steps) {
+			idle = 0
+		}
 		before = z.s
 		for _, pass := range []func(){z.hurry, z.removeUnits, z.removeSetUp, z.removeSteps} {
 			z.setBar()

@@ -61,6 +61,9 @@ func (z *shrinker) flatten() {
 	for i := len(z.s.Regions) - 1; i >= 0; i-- {
 		z.tryRelabelled(edit(z.s, func(s *script.Scenario) { s.Regions = without(s.Regions, i) }))
 	}
+	for i := len(z.s.Leaders) - 1; i >= 0; i-- {
+		z.tryRelabelled(edit(z.s, func(s *script.Scenario) { s.Leaders = without(s.Leaders, i) }))
+	}
 	for i := len(z.s.Steps) - 1; i >= 0; i = min(i, len(z.s.Steps)) - 1 {
 		rest := splice(z.s, i, i+1)
 		switch a := z.s.Steps[i].Innermost().Action.(type) {

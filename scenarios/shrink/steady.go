@@ -18,7 +18,7 @@ func (z *shrinker) steady() bool {
 	before := z.failing()
 	for bar := before; bar < Seeds; {
 		var best state
-		enough := z.spent + budget/50
+		enough := z.spent + z.budget/50
 		for s := range nudges(z.s, z.record(z.state, nil).moments()) {
 			if bar == Seeds || z.exhausted() || best.s != nil && z.spent > enough {
 				break
@@ -130,7 +130,7 @@ func moves(s *script.Scenario, i int) (candidates []*script.Scenario) {
 func (r recording) moments() (moments []faults.Moment) {
 	for _, e := range slices.Backward(r.entries) {
 		m := faults.Moment{Point: e.moment.Point, By: e.moment.By, Store: e.moment.Store}
-		if !e.isStep() && !periodic(m) && e.at <= r.wrong && !slices.Contains(moments, m) {
+		if e.free && !periodic(m) && e.at <= r.wrong && !slices.Contains(moments, m) {
 			moments = append(moments, m)
 		}
 	}

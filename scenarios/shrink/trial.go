@@ -13,9 +13,11 @@ import (
 
 // Work is counted in events. A run also costs something to set up, and so does each of its steps.
 const (
-	budget   = 16_000_000
-	runCost  = 300
-	stepCost = 5
+	usualBudget = 12_000_000
+	// leastRuns is how many runs of a very long scenario its budget pays for.
+	leastRuns = 12
+	runCost   = 300
+	stepCost  = 5
 )
 
 // A shrinker is one search. It never changes a scenario that it has made, so candidates share their parts.
@@ -37,8 +39,8 @@ type shrinker struct {
 	counted    *script.Scenario
 	failures20 int
 
-	hasty          bool
-	spent, ceiling uint64
+	hasty                  bool
+	budget, spent, ceiling uint64
 	// order holds the seeds from 1 to Seeds, with those that last refuted a candidate first.
 	order []sim.Seed
 }
@@ -53,7 +55,8 @@ type state struct {
 }
 
 func newShrinker(ctx context.Context, s *script.Scenario, run *scenarios.Result, goal scenarios.Violation, allow []string) *shrinker {
-	z := &shrinker{ctx: ctx, allow: allow, goal: goal, ceiling: budget}
+	z := &shrinker{ctx: ctx, allow: allow, goal: goal, budget: max(usualBudget, leastRuns*run.Events)}
+	z.ceiling = z.budget
 	z.first = z.same(run.Violations[0])
 	z.state = state{s: s, violation: goal, events: run.Events, chances: 1}
 	z.best = z.state
@@ -69,7 +72,7 @@ func (z *shrinker) exhausted() bool { return z.spent >= z.ceiling || z.ctx.Err()
 // within gives a phase at most that percentage of the whole budget, so that the later ones get their turn.
 func (z *shrinker) within(percent uint64, phase func()) {
 	outer := z.ceiling
-	z.ceiling = min(outer, z.spent+budget*percent/100)
+	z.ceiling = min(outer, z.spent+z.budget*percent/100)
 	phase()
 	z.ceiling = outer
 }

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/shrink"
+	"github.com/txnsim/txnsim/sim"
+)
+
+type shrinkFlags struct {
+	scenarioFlags
+	kind, out string
+	json      bool
+}
+
+// A shrunkScenario is the result as --json prints it.
+type shrunkScenario struct {
+	Scenario     string              `json:"scenario"`
+	Seed         sim.Seed            `json:"seed"`
+	Violation    scenarios.Violation `json:"violation"`
+	Steps        int                 `json:"steps"`
+	FailingSeeds int                 `json:"failing_seeds"`
+	Seeds        int                 `json:"seeds"`
+	Version      string              `json:"version"`
+}
+
+func shrinkCommand() *cobra.Command {
+	var flags shrinkFlags
+	cmd := &cobra.Command{
+		Use:   "shrink [SCENARIO]",
+		Short: "Cut a failing scenario down to a few steps",
+		Long: `Shrink prints the smallest scenario that it can find with the same kind of violation. It turns
+workloads and random faults into explicit steps, and pins races so that they fail under any seed.
+With no file, it shrinks the scenario that --seed generates. Ctrl-C prints the best so far.
+
+Exit status: 0 it printed a scenario, 2 bad input or a scenario that does not fail.`,
+		Example: `  simrun shrink failure.sim > small.sim
+  simrun shrink --seed 42 --defect read-ignores-locks --out small.sim`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: flags.run,
+	}
+	flags.register(cmd, true)
+	flags.registerAllow()
+	cmd.Flags().StringVar(&flags.kind, "kind", "", "keep a violation of this `KIND` (default: the run's first)")
+	cmd.Flags().StringVar(&flags.out, "out", "", "write the scenario to `FILE`, and not to standard output")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print the scenario and its figures as one JSON value")
+	return cmd
+}
+
+func (f *shrinkFlags) run(cmd *cobra.Command, args []string) error {
+	var path string
+	if len(args) > 0 {
+		path = args[0]
+	}
+	if path == "" && !cmd.Flags().Changed("seed") {
+		return errors.New("name a scenario file, or a --seed that fails; see simrun shrink --help")
+	}
+	t, err := f.targetOf(path)
+	if err != nil {
+		return err
+	}
+	result, err := shrink.Shrink(cmd.Context(), t.At(f.seedOf(t)), shrink.Options{Kind: f.kind, Allow: t.Allow})
+	if errors.Is(err, shrink.ErrNoFailure) && path != "" {
+		return fmt.Errorf("%s: %w", path, err)
+	} else if err != nil {
+		return err
+	}
+	if cmd.Context().Err() != nil {
+		cmd.PrintErrln("interrupted: this is the best so far")
+	}
+	cmd.PrintErrf("%s in %s, under %d of %d seeds\n", result.Violation.Kind, counted(result.Steps, "step"), result.FailingSeeds, shrink.Seeds)
+	return f.print(cmd, result)
+}
+
+func (f *shrinkFlags) print(cmd *cobra.Command, r *shrink.Result) error {
+	text := r.Scenario.String()
+	if f.out != "" {
+		if err := writeWhole(f.out, []byte(text)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case f.json:
+		return printJSON(cmd.OutOrStdout(), shrunkScenario{text, r.Scenario.Seed, r.Violation, r.Steps, r.FailingSeeds, shrink.Seeds, scenarios.Version()})
+	case f.out == "":
+		return printText(cmd.OutOrStdout(), text)
+	}
+	return nil
+}
