@@ -6,7 +6,6 @@ package explain
 
 import (
 	"context"
-	"io"
 
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/explain/internal/tale"
@@ -25,10 +24,11 @@ type Story struct {
 }
 
 // Tell runs a scenario. It returns an error only if the settings are wrong, or ctx is done.
-func Tell(ctx context.Context, s *script.Scenario) (*Story, error) { return tell(ctx, s, false) }
+func Tell(ctx context.Context, s *script.Scenario) (*Story, error) { return tell(ctx, s, nil, nil) }
 
-func tell(ctx context.Context, s *script.Scenario, whole bool) (*Story, error) {
-	run, err := tale.Of(ctx, s, whole)
+// tell shows the events of the run, and of the sound one, to their watchers.
+func tell(ctx context.Context, s *script.Scenario, watchRun, watchSound tale.Watcher) (*Story, error) {
+	run, err := tale.Of(ctx, s, watchRun)
 	if err != nil {
 		return nil, err
 	}
@@ -36,21 +36,11 @@ func tell(ctx context.Context, s *script.Scenario, whole bool) (*Story, error) {
 	if len(s.Defects) > 0 {
 		mended := s.Clone()
 		mended.Defects = nil
-		if story.sound, err = tale.Of(ctx, mended, whole); err != nil {
+		if story.sound, err = tale.Of(ctx, mended, watchSound); err != nil {
 			return nil, err
 		}
 		story.parting = part(run, story.sound, &story.focus)
-		story.focus.widen(story.parting)
+		story.focus.widen(run, story.parting)
 	}
 	return story, nil
-}
-
-// WritePage runs a scenario, and writes one HTML page that steps through it. The page needs no network,
-// and the same run gives the same bytes.
-func WritePage(ctx context.Context, w io.Writer, s *script.Scenario) (*Story, error) {
-	story, err := tell(ctx, s, true)
-	if err != nil {
-		return nil, err
-	}
-	return story, story.page(w)
 }

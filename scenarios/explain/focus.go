@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -49,7 +50,14 @@ func focusOf(t *tale.Tale) focus {
 }
 
 // widen takes in what the defect first changed, which is a likely link in the chain.
-func (f *focus) widen(p parting) {
+// In a long run it may be a harmless case from long before, and then it is left out.
+func (f *focus) widen(t *tale.Tale, p parting) {
+	const near = 300 // notes
+	if first := cmp.Or(p.here, p.after); first != nil {
+		if far := slices.Index(t.Notes, first) + near; far < len(t.Notes) && t.Notes[far].At < f.until {
+			return
+		}
+	}
 	for _, note := range []*tale.Note{p.here, p.there} {
 		if f.broken && note != nil && len(note.Keys) <= 2 {
 			f.keys, f.from = append(f.keys, note.Keys...), min(f.from, note.At)

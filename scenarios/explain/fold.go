@@ -42,9 +42,14 @@ func (s *Story) lines(f Filter) []line {
 		}
 		return lines
 	}
-	ranks := make([]rank, len(notes))
+	ranks, sampled := make([]rank, len(notes)), 0
 	for i, n := range notes {
-		ranks[i] = s.rank(n)
+		// With no violation to lead up to, the first faults stand for the rest.
+		if ranks[i] = s.rank(n); ranks[i] == nearby && !s.focus.broken {
+			if sampled++; sampled > short {
+				ranks[i] = distant
+			}
+		}
 	}
 	upTo := func(most rank, hard bool) []line {
 		var kept []*tale.Note

@@ -53,7 +53,7 @@ const mostListed = 3
 func (s *Story) ending() []string {
 	r := s.Result
 	lines := append(slices.Clone(r.Notes[:min(len(r.Notes), mostListed)]), s.outcome())
-	if s.sound != nil {
+	if p := s.parting; s.sound != nil && (s.focus.broken || p.answer != nil || p.here == nil && p.there == nil) {
 		lines = append(lines, s.contrast())
 	}
 	if r.Verdict == checker.Unknown {

@@ -3,6 +3,7 @@ package explain
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/txnsim/txnsim/scenarios"
@@ -21,7 +22,9 @@ type parting struct {
 // A defect can shift every later timestamp, and how many transactions a client gets to run, without changing what happens.
 var incidental = regexp.MustCompile(`\d+:\d+|#\d+`)
 
-func gist(n *tale.Note) string { return incidental.ReplaceAllString(n.Text, "") }
+func gist(n *tale.Note) string {
+	return incidental.ReplaceAllString(strings.TrimSuffix(n.Text, n.Gloss), "")
+}
 
 // together is how close two notes must be to count as the same moment in both runs.
 const together = 20 * time.Millisecond

@@ -2,12 +2,12 @@ package page
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/txnsim/txnsim/scenarios/explain/internal/tale"
 	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
 )
 
 // A board is the state of the cluster as cells in panels, with every change that it has been through.
@@ -23,7 +23,8 @@ type board struct {
 	changes [][2]int               // cell and value
 	stores  []string
 
-	ends map[panel]txn.Index // of the logs
+	tables map[panel][]event.TableEntry
+	ends   map[panel]txn.Index // of the logs
 }
 
 // A panel is one section of a store's state, for one Region if it is not the whole store's.
@@ -51,11 +52,11 @@ type history struct {
 	Changes [][2]int    `json:"changes"`
 }
 
-func newBoard(names tale.Names, texts *table[string]) *board {
+func newBoard(texts *table[string]) *board {
 	return &board{
-		names: names, texts: texts, panels: newTable[panel](), cells: newTable[cell](), values: newTable[value](),
+		texts: texts, panels: newTable[panel](), cells: newTable[cell](), values: newTable[value](),
 		shown: map[panel]map[cell]int{}, owned: map[string][]panel{}, changes: [][2]int{}, stores: []string{},
-		ends: map[panel]txn.Index{},
+		tables: map[panel][]event.TableEntry{}, ends: map[panel]txn.Index{},
 	}
 }
 
@@ -86,7 +87,7 @@ func (b *board) set(p panel, key txn.Key, order uint64, v value) {
 // remove takes out the cells that are picked, in an order that does not depend on the map's.
 func (b *board) remove(p panel, picked func(cell) bool) {
 	var going []cell
-	for c := range maps.Keys(b.shown[p]) {
+	for c := range b.shown[p] {
 		if picked(c) {
 			going = append(going, c)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/txnsim/txnsim/scenarios/explain/internal/tale"
 )
@@ -25,6 +26,7 @@ type Document struct {
 // A Run is one run, and what its story makes of it.
 type Run struct {
 	Label      string
+	Recorder   *Recorder
 	Tale       *tale.Tale
 	Story      []Line
 	Parting    *tale.Note
@@ -39,9 +41,9 @@ type Line struct {
 	Cause bool // of the first violation
 }
 
-// A Violation is a broken rule, which the page puts after an event.
+// A Violation is a broken rule.
 type Violation struct {
-	Event              int
+	At                 time.Duration // since the script began
 	Kind, Rule, Detail string
 }
 
@@ -78,24 +80,26 @@ func Write(w io.Writer, d Document) error {
 	if err != nil {
 		return err
 	}
-	texts := newTable[string]()
-	runs := make([]*layout, len(d.Runs))
-	for i, run := range d.Runs {
-		runs[i] = layOut(run, texts)
-	}
-	// Marshal escapes every <, so no text of a user's can end the script element.
-	data, err := json.Marshal(struct {
-		Texts []string  `json:"texts"`
-		Runs  []*layout `json:"runs"`
-	}{texts.items, runs})
+	err = shell.ExecuteTemplate(w, "before", struct {
+		Document
+		Style template.CSS
+	}{d, template.CSS(style)}) //nolint:gosec // It is the page's own.
 	if err != nil {
 		return err
 	}
-	return shell.Execute(w, struct {
-		Document
-		Style        template.CSS
-		Script, Data template.JS
-	}{d, template.CSS(style), template.JS(script), template.JS(data)}) //nolint:gosec // Two are the page's own, and the third is escaped.
+	// The encoder escapes every <, so no text of a user's can end the script element.
+	for _, run := range d.Runs {
+		if _, err := io.WriteString(w, `<script class="run" type="application/json">`); err != nil {
+			return err
+		}
+		if err := json.NewEncoder(w).Encode(layOut(run)); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, "</script>\n"); err != nil {
+			return err
+		}
+	}
+	return shell.ExecuteTemplate(w, "after", template.JS(script)) //nolint:gosec // It is the page's own.
 }
 
 // A table numbers values in the order that it meets them. Number 0 is the zero value.

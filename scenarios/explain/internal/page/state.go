@@ -89,6 +89,7 @@ func (b *board) wipe(store string, picked func(panel) bool) {
 	for _, p := range b.owned[store] {
 		if picked(p) {
 			b.clear(p)
+			delete(b.tables, p)
 		}
 	}
 }
@@ -113,18 +114,31 @@ func isStore(name string) bool {
 	return ok && number != "" && strings.Trim(number, "0123456789") == ""
 }
 
+// table walks the old entries and the new, both in key order: a table can hold thousands, and comes whole at each change.
 func (b *board) table(e event.Table) {
 	p := of(e.Peer, lockTable)
 	b.set(of(e.Peer, status), "", 0, value{text: e.Status})
-	b.replace([]panel{p}, func(set setter) {
-		for _, entry := range e.Entries {
-			v := value{text: b.lock(entry.Lock)}
-			if entry.Flagged {
-				v = value{b.names.Of(entry.Start) + ", flagged for removal", "flagged"}
-			}
-			set(p, entry.Key, 0, v)
+	old := b.tables[p]
+	b.tables[p] = e.Entries
+	for _, entry := range e.Entries {
+		for ; len(old) > 0 && old[0].Key < entry.Key; old = old[1:] {
+			b.set(p, old[0].Key, 0, value{})
 		}
-	})
+		same := len(old) > 0 && old[0] == entry
+		if len(old) > 0 && old[0].Key == entry.Key {
+			old = old[1:]
+		}
+		switch {
+		case same:
+		case entry.Flagged:
+			b.set(p, entry.Key, 0, value{b.names.Of(entry.Start) + ", flagged for removal", "flagged"})
+		default:
+			b.set(p, entry.Key, 0, value{text: b.lock(entry.Lock)})
+		}
+	}
+	for _, entry := range old {
+		b.set(p, entry.Key, 0, value{})
+	}
 }
 
 func (b *board) lock(l *txn.Lock) string {

@@ -135,7 +135,7 @@ func (n *narrator) granted(e event.LockGranted) {
 	}
 	// The keys of one request are granted in consecutive events.
 	note := n.lastGrant
-	if previous, ok := n.Events[n.now-1].Event.(event.LockGranted); ok && previous.Start == e.Start && note.Weight == Routine {
+	if previous, ok := n.previous.(event.LockGranted); ok && previous.Start == e.Start && note.Weight == Routine {
 		note.Keys = append(note.Keys, e.Key)
 	} else {
 		note = n.onBehalf(n.work(Routine, store, client, []txn.Key{e.Key}, ""), e.Start)
@@ -196,7 +196,7 @@ func (n *narrator) tableChanged(e event.Table) {
 	store := e.Store.String()
 	r := n.replica(store, e.Region.ID)
 	// A split takes locks out of one table just before it puts them into another.
-	if last := n.lastDrop; last != nil && last.Where == store && last.At == n.Events[n.now].At {
+	if last := n.lastDrop; last != nil && last.Where == store && last.At == n.now.At {
 		n.dropped = slices.DeleteFunc(n.dropped, func(l txn.KeyLock) bool { return listed(e.Entries, l.Key, l.Start) })
 		n.wordDrop()
 	}

@@ -42,7 +42,7 @@ func (n *narrator) packet(p world.Packet) {
 		}
 		return n.command(request)
 	}
-	now, f := n.Events[n.now].At, n.flights[p.ID]
+	now, f := n.now.At, n.flights[p.ID]
 	switch p.Fate {
 	case world.Sent, world.Copied:
 		n.flights[p.ID] = flight{sent: now, copied: p.Fate == world.Copied}

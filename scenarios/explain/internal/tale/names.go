@@ -12,34 +12,10 @@ import (
 
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/txn"
-	"github.com/txnsim/txnsim/txn/event"
 )
 
-// Names calls each transaction after its client: T1, or T1#2 if that client began several.
+// Names calls each transaction after its client: T1, or T1#2 if that client can begin several.
 type Names map[txn.Timestamp]string
-
-func nameAll(events []Event) Names {
-	starts := map[string][]txn.Timestamp{}
-	for _, e := range events {
-		if x, ok := e.Event.(event.Txn); ok && x.Phase == event.Began {
-			starts[x.Client] = append(starts[x.Client], x.Start)
-		}
-	}
-	names := Names{}
-	for client, own := range starts {
-		for i, start := range own {
-			name := Machine(client)
-			if len(own) > 1 && client != scenarios.Inspector {
-				name += "#" + strconv.Itoa(i+1)
-			}
-			// A broken oracle can give two clients one timestamp, and map order must not choose between them.
-			if other, taken := names[start]; !taken || name < other {
-				names[start] = name
-			}
-		}
-	}
-	return names
-}
 
 // Of returns the name of the transaction that started at a timestamp.
 func (n Names) Of(start txn.Timestamp) string {

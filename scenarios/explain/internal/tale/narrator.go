@@ -16,7 +16,8 @@ import (
 // A narrator reads the events once, in order.
 type narrator struct {
 	*Tale
-	now         int // the event in hand
+	now         Event
+	previous    sim.Event
 	begun, over bool
 	steps
 	locks
@@ -41,16 +42,12 @@ type logID struct {
 	region txn.RegionID
 }
 
-func narrate(t *Tale, s *script.Scenario) {
-	n := &narrator{
+func newNarrator(t *Tale, s *script.Scenario) *narrator {
+	return &narrator{
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
 		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{}, caught: map[catching]bool{},
 	}
-	for n.now = range t.Events {
-		n.read(t.Events[n.now].Event)
-	}
-	t.Notes = slices.DeleteFunc(t.Notes, func(note *Note) bool { return note.Text == "" })
 }
 
 func (n *narrator) read(e sim.Event) {
@@ -93,7 +90,7 @@ func (n *narrator) read(e sim.Event) {
 // say adds a note about the event in hand. The start-up of the cluster goes untold.
 func (n *narrator) say(kind Kind, weight Weight, where, format string, args ...any) *Note {
 	note := &Note{
-		Event: n.now, At: n.Events[n.now].At, Kind: kind, Weight: weight, Where: where, Late: n.over, Text: fmt.Sprintf(format, args...),
+		Event: n.now.Index, At: n.now.At, Kind: kind, Weight: weight, Where: where, Late: n.over, Text: fmt.Sprintf(format, args...),
 	}
 	if n.begun {
 		n.Notes = append(n.Notes, note)

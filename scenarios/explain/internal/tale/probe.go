@@ -120,7 +120,7 @@ func (n *narrator) readWaits(e sim.Event) {
 		n.onWait(Notable, e.Store, e.WaitFor, "%s waits on %s for %s's lock on %s", name(e.Waiter), e.Store, name(e.Holder), Word(e.Key))
 	case event.WaitEnded:
 		note := n.onWait(Minor, e.Store, e.WaitFor, "%s's wait for %s ends: %s", name(e.Waiter), Word(e.Key), e.Why)
-		if strings.HasPrefix(e.Why, "woken") {
+		if e.Why != event.WaitTimedOut && e.Why != event.WaitDeadlocked {
 			note.Text, note.Weight = e.Store.String()+" wakes "+name(e.Waiter)+", which waited for "+Word(e.Key), Notable
 			if strings.HasSuffix(e.Why, "late") {
 				note.Text += ", a little after the head of the queue"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/txnsim/txnsim/faults"
@@ -19,15 +20,17 @@ const rawClient = "raw"
 // steps is what the narrator knows of clients and their steps.
 type steps struct {
 	scripted map[string]bool
-	current  map[string]txn.Timestamp
-	owner    map[txn.Timestamp]string
-	open     map[string]*Note   // by client
-	pending  map[string][]*Note // other steps that have not ended, by their text
-	repeats  map[repeat]int
-	narrated map[*string]bool
-	buffered map[string][]string // each client's writes, in words
-	optimist map[string]bool
-	locking  map[string]*Note // each client's latest step that was granted a lock
+	// begins counts a client's begin steps, and began the transactions that it has begun so far.
+	begins, began map[string]int
+	current       map[string]txn.Timestamp
+	owner         map[txn.Timestamp]string
+	open          map[string]*Note   // by client
+	pending       map[string][]*Note // other steps that have not ended, by their text
+	repeats       map[repeat]int
+	narrated      map[*string]bool
+	buffered      map[string][]string // each client's writes, in words
+	optimist      map[string]bool
+	locking       map[string]*Note // each client's latest step that was granted a lock
 }
 
 // A repeat is a step of the script, which every can run many times.
@@ -37,14 +40,21 @@ type repeat struct {
 }
 
 func newSteps(s *script.Scenario) steps {
-	scripted := map[string]bool{rawClient: true}
-	for _, client := range s.Clients() {
-		scripted[client] = true
+	st := steps{
+		scripted: map[string]bool{rawClient: true}, begins: map[string]int{}, began: map[string]int{},
+		current: map[string]txn.Timestamp{}, owner: map[txn.Timestamp]string{},
+		open: map[string]*Note{}, pending: map[string][]*Note{}, repeats: map[repeat]int{}, narrated: map[*string]bool{},
+		buffered: map[string][]string{}, optimist: map[string]bool{}, locking: map[string]*Note{},
 	}
-	return steps{
-		scripted, map[string]txn.Timestamp{}, map[txn.Timestamp]string{}, map[string]*Note{},
-		map[string][]*Note{}, map[repeat]int{}, map[*string]bool{}, map[string][]string{}, map[string]bool{}, map[string]*Note{},
+	for _, step := range s.Steps {
+		if c, ok := step.Innermost().Action.(script.Client); ok {
+			st.scripted[c.Name] = true
+			if _, begins := c.Statement.(script.Begin); begins {
+				st.begins[c.Name]++
+			}
+		}
 	}
+	return st
 }
 
 // actor names a client by its latest transaction.
@@ -61,6 +71,10 @@ func (n *narrator) actor(client string) string {
 func (n *narrator) turn(e event.Txn) {
 	switch e.Phase {
 	case event.Began:
+		n.began[e.Client]++
+		if n.Names[e.Start] = Machine(e.Client); e.Client != scenarios.Inspector && (n.begins[e.Client] != 1 || n.began[e.Client] > 1) {
+			n.Names[e.Start] += "#" + strconv.Itoa(n.began[e.Client])
+		}
 		n.current[e.Client], n.owner[e.Start], n.buffered[e.Client] = e.Start, e.Client, nil
 	case event.Ended:
 		n.forgetClaims(e.Start)
@@ -79,7 +93,7 @@ func (n *narrator) comment(step script.Step) {
 // ownStep reports whether a step is the script's own, and not a random fault or an armed step's umpteenth run.
 func (n *narrator) ownStep(step script.Step) bool {
 	const enough = 3
-	if injected, ok := n.Events[n.now-1].Event.(faults.Injected); ok {
+	if injected, ok := n.previous.(faults.Injected); ok {
 		if _, random := injected.Fault.(faults.Custom); random {
 			return false
 		}

@@ -3,6 +3,7 @@ package tale
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/scenarios"
@@ -38,11 +39,13 @@ const (
 
 // A Note is one sentence about one event.
 type Note struct {
-	Event  int           // its place in Tale.Events
+	Event  int           // its event's Index
 	At     time.Duration // since the script began
 	Kind   Kind
 	Weight Weight
 	Text   string // with no full stop
+	// Gloss is the end of Text, if that only interprets the rest. It does not make two runs differ.
+	Gloss string
 	// Short is a Routine note's clause in its step's answer, or an Answer's text when it stands for the whole step.
 	Short string
 	// Phase is set on the prewrites and commits of a commit, which are worth their own lines where there is room.
@@ -62,14 +65,14 @@ type Note struct {
 
 // An Event is an event of the trace, and its time since the script began.
 type Event struct {
-	At time.Duration
+	Index int
+	At    time.Duration
 	sim.Event
 }
 
 // A Tale is one run, and what there is to say about it.
 type Tale struct {
 	Result *scenarios.Result
-	Events []Event
 	Notes  []*Note
 	Names  Names
 	// Began is the simulated time of the script's first step.
@@ -82,36 +85,29 @@ type Tale struct {
 	Final []txn.Pair
 }
 
-// Of runs a scenario. Unless whole is set, it keeps only the events that a Note can come from.
-func Of(ctx context.Context, s *script.Scenario, whole bool) (*Tale, error) {
-	t := &Tale{}
+// A Watcher sees each event, with the names so far and the notes that the event gave rise to.
+// A note can be reworded until the run is over, and one that ends with no text is void.
+type Watcher func(Names, Event, []*Note)
+
+// Of runs a scenario. It keeps no events, but shows them to watch, if that is set.
+func Of(ctx context.Context, s *script.Scenario, watch Watcher) (*Tale, error) {
+	t := &Tale{Names: Names{}}
+	n := newNarrator(t, s)
 	result, err := scenarios.Run(ctx, s, scenarios.Options{Trace: func(at sim.Time, e sim.Event) {
-		if _, begins := e.(scenarios.ScriptBegan); begins {
+		if _, begins := e.(scenarios.ScriptBegan); begins || !n.begun {
 			t.Began = at
 		}
-		if whole || !mute(e) {
-			t.Events = append(t.Events, Event{at, e})
+		told := len(t.Notes)
+		n.previous, n.now = n.now.Event, Event{n.now.Index + 1, at - t.Began, e}
+		if n.read(e); watch != nil {
+			watch(t.Names, n.now, t.Notes[told:])
 		}
 	}})
 	if err != nil {
 		return nil, err
 	}
-	for i := range t.Events {
-		t.Events[i].At -= t.Began
-	}
-	t.Result, t.Names = result, nameAll(t.Events)
-	narrate(t, s)
+	t.Result, t.Notes = result, slices.DeleteFunc(t.Notes, func(note *Note) bool { return note.Text == "" })
 	return t, nil
-}
-
-func mute(e sim.Event) bool {
-	switch e := e.(type) {
-	case world.Packet:
-		return requestOf(e.Message) == nil
-	case event.Graph:
-		return true
-	}
-	return false
 }
 
 // requestOf returns the request that a message is, or answers.

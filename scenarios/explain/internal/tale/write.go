@@ -150,7 +150,8 @@ func (n *narrator) remarkOnPrewrite(note *Note, r *replica, f effects) {
 		}
 		if n.amended[claim{key, f.start}] {
 			delete(n.amended, claim{key, f.start})
-			note.remark(": its lock on %s is gone, but nobody has touched the key since", Word(key))
+			note.Gloss = ": that is safe, as nobody has touched the key"
+			note.remark(", although its lock on %s is gone%s", Word(key), note.Gloss)
 			return
 		}
 		if doubts != nil {

@@ -1,6 +1,7 @@
 // The sequence diagram of one run. It draws only the rows in view, so a long run costs no more to step through than a short one.
 
 const SMALL_KINDS = new Set(["request", "reply", "refusal", "lost", "raft", "trace"]);
+const BOLD_KINDS = new Set(["step", "fault", "violation"]);
 const TALLEST = 8e6; // pixels; browsers cap an element's height, so beyond this the scrollbar is scaled
 const NEAR = 60; // rows; an arrow that spans more is kept in a list of its own
 
@@ -39,13 +40,18 @@ class Diagram {
     if (label) label.style.left = `${words}px`;
     this.heads.replaceChildren(...this.lanes.heads(), label, this.plights);
 
-    const perLine = Math.max(10, (this.scroller.clientWidth - words - 2 * unit) / (0.53 * unit));
+    // Measuring every row would be too slow, so its lines are reckoned from an average letter.
+    const room = Math.max(8 * unit, this.scroller.clientWidth - words - 2 * unit);
+    const [plain, bold] = [letterWidth("normal"), letterWidth("bold")];
+    const lines = (row) => {
+      const letters = this.text(row).length + (row === run.parting ? 20 : 0);
+      return Math.min(12, Math.ceil((letters * (BOLD_KINDS.has(run.kind(row)) ? bold : plain)) / room));
+    };
     this.tops = new Float64Array(this.rows.length + 1);
     this.long = [];
     this.rows.forEach((row, i) => {
-      const lines = Math.min(12, Math.ceil((this.text(row).length + (row === run.parting ? 22 : 0)) / perLine));
-      this.tops[i + 1] = this.tops[i] + unit * (SMALL_KINDS.has(run.kind(row)) ? 1.55 : 0.45 + 1.35 * lines);
-      if (run.rows.from[row] && i > NEAR && run.rows.sent[row] < run.rows.event[this.rows[i - NEAR]]) this.long.push(i);
+      this.tops[i + 1] = this.tops[i] + unit * (SMALL_KINDS.has(run.kind(row)) ? 1.55 : 0.45 + 1.35 * lines(row));
+      if (run.rows.from[row] && i > NEAR && run.sent(row) < run.rows.event[this.rows[i - NEAR]]) this.long.push(i);
     });
     // Room after the last row lets two runs of different lengths stay level.
     const height = this.scroller.clientHeight;
@@ -108,7 +114,7 @@ class Diagram {
     const marks = [];
     const reach = Math.min(rows.length, end + NEAR);
     for (let i = first; i < reach; i++) marks.push(this.figure(i));
-    for (const i of this.long) if (i >= reach && run.rows.sent[rows[i]] <= to) marks.push(this.figure(i));
+    for (const i of this.long) if (i >= reach && run.sent(rows[i]) <= to) marks.push(this.figure(i));
 
     const canvas = svg("svg", { width: lanes.words, height: floor }, lanes.lines(floor), bands, this.thread(clamp), marks);
     const lines = Array.from({ length: end - first }, (_, i) => this.line(first + i));
@@ -129,7 +135,7 @@ class Diagram {
     const y = this.middle(i);
     if (!run.rows.from[row]) return y < this.scroller.clientHeight + 20 && lanes.dot(run.lane(row), run.kind(row), y);
     const end = y + 0.45 * lanes.unit;
-    const start = Math.min(this.yOf(run.rows.sent[row] + 0.5) + 0.95 * lanes.unit, end);
+    const start = Math.min(this.yOf(run.sent(row) + 0.5) + 0.95 * lanes.unit, end);
     if (start > this.scroller.clientHeight) return null;
     const label = run.texts[run.rows.label[row]];
     return lanes.arrow(run.lanes[run.rows.from[row]], run.lane(row), run.kind(row), label, start, end, row === this.current);
@@ -140,7 +146,7 @@ class Diagram {
     const row = this.rows[i];
     const kind = run.kind(row);
     const time = clock(run.rows.micros[row]);
-    const repeated = i > 0 && this.tops[i] > this.top && time === clock(run.rows.micros[this.rows[i - 1]]);
+    const repeated = i > 0 && this.tops[i - 1] >= this.top && time === clock(run.rows.micros[this.rows[i - 1]]);
     const pin = kind === "violation" ? "!" : run.causes.get(row);
     const parting = row === run.parting;
     return html("div", {

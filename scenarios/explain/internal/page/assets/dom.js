@@ -25,6 +25,13 @@ const clock = (micros, digits = 3) => `${(micros / 1e6).toFixed(digits)}s`;
 
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
+function letterWidth(weight) {
+  const sample = "s3 prewrites account/42=90 for T1#2 at 45000:2, and commits.";
+  const pen = document.createElement("canvas").getContext("2d");
+  pen.font = `${weight} ${rem()}px ${getComputedStyle(document.body).fontFamily}`;
+  return pen.measureText(sample).width / sample.length;
+}
+
 // The first index below length at which holds is true, given that it stays true from there on.
 function search(length, holds) {
   let low = 0;

@@ -8,7 +8,8 @@ class Lanes {
     for (const row of rows) used.add(run.rows.lane[row]).add(run.rows.from[row]);
     const others = run.lanes.filter((name, i) => name && used.has(i) && !run.stores.includes(name));
     const services = ["pd", "gc", "the checker"].filter((name) => others.includes(name));
-    const clients = others.filter((name) => !services.includes(name));
+    const clients = others.filter((name) => !services.includes(name))
+      .sort((a, b) => run.cast.includes(b) - run.cast.includes(a));
     const own = clients.slice(0, MOST_CLIENTS).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const shared = clients.length > own.length ? ["other clients"] : [];
 
@@ -68,7 +69,7 @@ class Lanes {
       ? `M${barb(0.8, size)}L${barb(0.8, -size)}M${barb(-0.8, size)}L${barb(-0.8, -size)}`
       : `M${barb(0.45, 1.3 * size)}L${x2} ${end}L${barb(-0.45, 1.3 * size)}`;
     const fits = label.length * 0.42 * this.unit < Math.abs(x2 - x1) && end - start < 2 * this.unit;
-    return svg("g", { class: classes(kind, { current }) },
+    return svg("g", { class: classes(kind, { current, steep: end - start > 6 * this.unit }) },
       svg("path", { class: "shaft", d: `M${x1} ${start}L${x2} ${end}` }),
       svg("path", { d: head }),
       fits && svg("text", { x: (x1 + x2) / 2, y: (start + end) / 2 - 0.3 * this.unit }, label));

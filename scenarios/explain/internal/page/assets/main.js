@@ -1,8 +1,7 @@
 // What the reader has chosen, and the controls and keys that change it.
 
-const data = JSON.parse(byId("data").textContent);
 const choice = { level: 1, raft: false, compare: false, key: "", txn: "", store: "" };
-const diagrams = data.runs.map((layout) => new Diagram(new Run(layout, data.texts), goTo));
+const diagrams = Array.from(document.querySelectorAll("script.run"), (data) => new Diagram(new Run(JSON.parse(data.textContent)), goTo));
 const [own, sound] = diagrams;
 let active = own;
 

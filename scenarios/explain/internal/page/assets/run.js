@@ -1,10 +1,12 @@
 // One run: its rows, and the state of the cluster at any of them.
 
 class Run {
-  constructor(layout, texts) {
+  constructor(layout) {
     Object.assign(this, layout);
-    this.texts = texts;
     this.length = this.rows.event.length;
+    for (const column of [this.rows.event, this.rows.micros, this.rows.changes]) {
+      for (let row = 1; row < this.length; row++) column[row] += column[row - 1];
+    }
     this.told = new Map(this.story.map((line) => [line.row, line.text]));
     this.causes = new Map(this.story.filter((line) => line.cause).map((line, i) => [line.row, i + 1]));
 
@@ -25,7 +27,13 @@ class Run {
   }
 
   text(row) {
-    return this.texts[this.rows.text[row]];
+    const [from, text] = [this.lanes[this.rows.from[row]], this.texts[this.rows.text[row]]];
+    return from ? `${from} → ${this.lane(row)}: ${text}` : text;
+  }
+
+  // The event at which a row's message was sent.
+  sent(row) {
+    return this.rows.event[row] - this.rows.flight[row];
   }
 
   lane(row) {

@@ -1,0 +1,151 @@
+// Package browsertest drives the page of simrun explain in headless Chromium.
+package browsertest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/explain"
+)
+
+// A tab has the page of one scenario open. Anything on its console fails the test.
+type tab struct {
+	testing.TB
+	ctx context.Context
+	url string
+}
+
+func findBrowser(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	t.Skip("no chromium on PATH, so the page is not tested")
+	return ""
+}
+
+func writePage(t testing.TB, scenario string) string {
+	t.Helper()
+	s, err := scenarios.Parse("test.sim", strings.NewReader(scenario))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var page bytes.Buffer
+	if _, err := explain.WritePage(t.Context(), &page, s); err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "page.html")
+	if err := os.WriteFile(path, page.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return (&url.URL{Scheme: "file", Path: path}).String()
+}
+
+func open(t testing.TB, scenario string) *tab {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findBrowser(t)), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	messages, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			t.Error("on the console:", message)
+		}
+	}()
+	t.Cleanup(func() {
+		cancel()
+		closeTab()
+		stopBrowser()
+		<-done
+	})
+	tab := &tab{t, ctx, writePage(t, scenario)}
+	tab.do(chromedp.EmulateViewport(1366, 768))
+	tab.load()
+	return tab
+}
+
+func (t *tab) load() {
+	t.Helper()
+	t.do(chromedp.Navigate(t.url))
+	if !evaluate[bool](t, `document.body.dataset.ready === "true"`) {
+		t.Fatal("the page did not start")
+	}
+}
+
+func (t *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	t.Helper()
+	if err := chromedp.Do(t.ctx, actions...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func evaluate[T any](t *tab, expression string) T {
+	t.Helper()
+	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[T](expression))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func (t *tab) click(selector string) {
+	t.Helper()
+	t.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (t *tab) press(keys string) {
+	t.Helper()
+	t.do(chromedp.KeyEvent(keys))
+}
+
+// text returns the visible text of all that a selector matches.
+func (t *tab) text(selector string) string {
+	t.Helper()
+	return evaluate[string](t, fmt.Sprintf(
+		`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent).join("\n")`, selector))
+}
+
+func (t *tab) shows(selector, want string) {
+	t.Helper()
+	if got := t.text(selector); !strings.Contains(got, want) {
+		t.Errorf("%s lacks %q:\n%s", selector, want, got)
+	}
+}
+
+func (t *tab) hides(selector, unwanted string) {
+	t.Helper()
+	if got := t.text(selector); strings.Contains(got, unwanted) {
+		t.Errorf("%s has %q:\n%s", selector, unwanted, got)
+	}
+}
+
+// stepTo presses Next until something shows that text.
+func (t *tab) stepTo(selector, want string) {
+	t.Helper()
+	for !strings.Contains(t.text(selector), want) {
+		before := t.text("#count")
+		if t.press(kb.ArrowRight); t.text("#count") == before {
+			t.Fatalf("%s never shows %q", selector, want)
+		}
+	}
+}

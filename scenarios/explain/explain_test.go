@@ -1,0 +1,110 @@
+package explain_test
+
+import (
+	"bytes"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/txnsim/txnsim/faults/defect"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/explain"
+	"github.com/txnsim/txnsim/scenarios/generate"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+)
+
+const mostLines = 60
+
+func load(t testing.TB, path string) *script.Scenario {
+	t.Helper()
+	s, err := scenarios.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// tell returns a scenario's story, with its text and its page.
+func tell(t *testing.T, s *script.Scenario) (story *explain.Story, text string, page []byte) {
+	t.Helper()
+	var words, html bytes.Buffer
+	story, err := explain.WritePage(t.Context(), &html, s)
+	if err == nil {
+		err = story.Text(&words, explain.Filter{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return story, words.String(), html.Bytes()
+}
+
+// Whatever a seed generates, its story is short, is of the run that Run gives, and is the same every time, as is its page.
+func TestGeneratedRuns(t *testing.T) {
+	catalogue := defect.Catalogue()
+	for i := 0; i < len(catalogue); i += 4 {
+		s := generate.FromSeed(sim.Seed(i+1), generate.Options{})
+		s.Defects = []string{catalogue[i].Name}
+		story, text, page := tell(t, s)
+		if _, again, pageAgain := tell(t, s); again != text || !bytes.Equal(page, pageAgain) {
+			t.Errorf("seed %d is told in two ways", s.Seed)
+		}
+		result, err := scenarios.Run(t.Context(), s, scenarios.Options{})
+		if err != nil || result.Digest != story.Result.Digest {
+			t.Errorf("seed %d: the story is of another run than Run's: %v", s.Seed, err)
+		}
+		if strings.Contains(text, "%!") || len(result.Violations) > 0 && strings.Count(text, "\n") > mostLines {
+			t.Errorf("seed %d has a garbled or a long story:\n%s", s.Seed, text)
+		}
+	}
+}
+
+// The story of each scenario file in which a defect breaks a rule is short, shows where the runs part, and ends with the rule.
+func TestFailuresShowTheirCause(t *testing.T) {
+	stories, _ := filepath.Glob("../testdata/stories/*/*.sim")
+	shrunk, _ := filepath.Glob("../testdata/defects/*.sim")
+	failures := 0
+	for _, path := range slices.Concat(stories, shrunk) {
+		s := load(t, path)
+		if len(s.Defects) == 0 {
+			continue
+		}
+		story, text, _ := tell(t, s)
+		if len(story.Result.Violations) == 0 {
+			continue
+		}
+		failures++
+		lines, err := story.Lines(explain.Filter{})
+		parts := slices.ContainsFunc(lines, func(l explain.Line) bool { return l.Role == explain.Otherwise })
+		paragraphs := strings.Split(text, "\n\n")
+		ends := strings.Contains(paragraphs[len(paragraphs)-1], "Broken rule: "+story.Result.Violations[0].Kind)
+		if length := strings.Count(text, "\n") - strings.Count(text, "\n#"); err != nil || !parts || !ends || length > mostLines {
+			t.Errorf("%s: error %v, parts %t, ends with the rule %t, %d lines:\n%s", path, err, parts, ends, length, text)
+		}
+	}
+	if failures == 0 {
+		t.Error("no scenario file breaks a rule")
+	}
+}
+
+func BenchmarkTell(b *testing.B) {
+	s := load(b, "testdata/busy.sim")
+	for b.Loop() {
+		story, err := explain.Tell(b.Context(), s)
+		if err != nil || story.Text(io.Discard, explain.Filter{}) != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(story.Result.Events), "events")
+	}
+}
+
+func BenchmarkWritePage(b *testing.B) {
+	s := load(b, "testdata/busy.sim")
+	for b.Loop() {
+		if _, err := explain.WritePage(b.Context(), io.Discard, s); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
