@@ -13,8 +13,9 @@ func speaker(step script.Step) string {
 	return client.Name
 }
 
-// turns counts how often the script goes from one client to another, or to a step of none.
+// turns counts how often the script goes from one client to another, or to a step of none. Rules and triggers sit where they act.
 func turns(steps []script.Step) (n int) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(step script.Step) bool { return withNth(step) != nil })
 	for i := 1; i < len(steps); i++ {
 		if speaker(steps[i]) != speaker(steps[i-1]) {
 			n++

@@ -29,24 +29,28 @@ func (z *shrinker) search() {
 	const readable = 20
 	z.tactic = tactics[0]
 	z.removeDefects()
-	origin, winner, winning := z.state, z.state, []int(nil)
-	guilty := z.guilty
+	origin, guilty := z.state, z.guilty
+	winner, winning, unfinished := z.state, []int(nil), false
 	for _, z.tactic = range tactics {
 		z.state, z.best, z.guilty = origin, origin, guilty
-		z.within(70, z.descend)
-		// Names are cheap and come last, so they have a reserve of their own.
-		ceiling := z.ceiling
-		z.state, z.ceiling = z.best, z.spent+z.budget/20
-		z.tidy()
-		z.ceiling = ceiling
+		var cutShort bool
+		z.within(70, func() { z.descend(); cutShort = z.exhausted() })
+		z.state = z.best
 		if rank := z.rank(readable); winning == nil || slices.Compare(rank, winning) < 0 {
-			winner, winning = z.state, rank
+			winner, winning, unfinished = z.state, rank, cutShort
 		}
 		if slices.Max(winning[:len(winning)-1]) == 0 || z.exhausted() {
 			break
 		}
 	}
-	z.best = winner
+	// The last touches do most for a reader, so each has a reserve of its own.
+	z.state, z.best, z.tactic = winner, winner, tactic{common: worthPinning}
+	if z.guilty = z.passesWithoutDefects(z.s); unfinished {
+		z.ceiling = z.spent + z.budget/3
+		z.reduce()
+	}
+	z.state, z.ceiling = z.best, z.spent+z.budget/10
+	z.tidy()
 }
 
 // rank lists the current scenario's flaws, gravest first, and then its length.
@@ -110,10 +114,10 @@ func (z *shrinker) makeWritable() {
 // failing counts the seeds under which the current scenario fails.
 func (z *shrinker) failing() int {
 	if z.counted != z.s {
-		_, z.failures20 = z.count(z.s, Seeds, 0)
+		_, z.failingSeeds = z.count(z.s, Seeds, 0)
 		z.counted = z.s
 	}
-	return z.failures20
+	return z.failingSeeds
 }
 
 // setBar keeps a failure that is common as common. To keep a rare one, any of several seeds will do.

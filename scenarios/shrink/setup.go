@@ -131,14 +131,18 @@ func (z *shrinker) restoreTimeouts() {
 			}
 			return step
 		}))
-		together := edit(stretched, func(s *script.Scenario) {
-			s.Settings = each(s.Settings, func(setting script.Setting) script.Setting {
-				if d, err := time.ParseDuration(setting.Value); err == nil && d > 0 {
-					setting.Value = scale(d).Round(time.Millisecond).String()
-				}
-				return setting
-			})
-		})
-		_ = z.try(stretched) || len(s.Settings) > 0 && z.try(together)
+		_ = z.try(stretched) || len(s.Settings) > 0 && z.try(scaleTimeouts(stretched, scale))
 	}
+}
+
+// scaleTimeouts changes each duration that s sets, apart from the latencies.
+func scaleTimeouts(s *script.Scenario, scale func(time.Duration) time.Duration) *script.Scenario {
+	return edit(s, func(s *script.Scenario) {
+		s.Settings = each(s.Settings, func(setting script.Setting) script.Setting {
+			if d, err := time.ParseDuration(setting.Value); err == nil && scale(d) != d && !strings.HasSuffix(setting.Name, "-latency") {
+				setting.Value = scale(d).Round(time.Millisecond).String()
+			}
+			return setting
+		})
+	})
 }

@@ -5,6 +5,7 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,9 +68,9 @@ func start(ctx context.Context, input *script.Scenario, o Options) (*shrinker, e
 	if err != nil {
 		return nil, err
 	}
-	v, found := pick(run.Violations, o.Kind)
-	if other, ok := pick(run.Violations, expected); ok && o.Kind == "" {
-		v = other
+	v, found := pick(run.Violations, cmp.Or(o.Kind, expected))
+	if !found {
+		v, found = pick(run.Violations, o.Kind)
 	}
 	switch {
 	case found:
@@ -79,6 +80,9 @@ func start(ctx context.Context, input *script.Scenario, o Options) (*shrinker, e
 		return nil, fmt.Errorf("%w under seed %d: %s", ErrNoFailure, s.Seed, run.Reason)
 	default:
 		return nil, fmt.Errorf("%w under seed %d", ErrNoFailure, s.Seed)
+	}
+	if v.Kind != scenarios.KindExpectation {
+		s = withoutExpectations(s)
 	}
 	return newShrinker(ctx, s, run, v, o.Allow), nil
 }
@@ -91,10 +95,11 @@ func pick(violations []scenarios.Violation, kind string) (scenarios.Violation, b
 		return scenarios.Violation{}, false
 	}
 	found := violations[first]
-	for _, v := range slices.Backward(violations) {
-		if violations[first].Checker == scenarios.ByHistory && v.Checker == scenarios.ByTimestamps &&
-			(found.Checker == scenarios.ByHistory || found.Kind != violations[first].Kind || v.Kind == found.Kind) {
-			found = v
+	if found.Checker == scenarios.ByHistory {
+		others := slices.DeleteFunc(slices.Clone(violations), func(v scenarios.Violation) bool { return v.Checker != scenarios.ByTimestamps })
+		if len(others) > 0 {
+			// One of the same kind if there is one, and otherwise the first.
+			return others[max(slices.IndexFunc(others, func(v scenarios.Violation) bool { return v.Kind == found.Kind }), 0)], true
 		}
 	}
 	return found, true
@@ -118,4 +123,17 @@ func bare(input *script.Scenario) (s *script.Scenario, expected string) {
 		})
 	}
 	return s, expected
+}
+
+// withoutExpectations returns s with no step that tests anything. It runs as s does.
+func withoutExpectations(s *script.Scenario) *script.Scenario {
+	var steps []script.Step
+	for _, step := range s.Steps {
+		switch step.Innermost().Action.(type) {
+		case script.ExpectLock, script.ExpectRecord, script.ExpectLeader, script.ExpectBlocked, script.ExpectProbe:
+		default:
+			steps = append(steps, rewriteStep(step, func(step script.Step) script.Step { step.Want = nil; return step }))
+		}
+	}
+	return withSteps(s, steps)
 }

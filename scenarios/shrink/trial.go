@@ -13,7 +13,7 @@ import (
 
 // Work is counted in events. A run also costs something to set up, and so does each of its steps.
 const (
-	usualBudget = 12_000_000
+	usualBudget = 10_000_000
 	// leastRuns is how many runs of a very long scenario its budget pays for.
 	leastRuns = 12
 	runCost   = 300
@@ -35,9 +35,9 @@ type shrinker struct {
 	// best is the latest state that a file can hold. A recorded load keeps its clients' reserved names for a while.
 	best state
 
-	// counted is the scenario that was last run under every seed, and failed under failures20 of them.
-	counted    *script.Scenario
-	failures20 int
+	// counted is the scenario that was last run under every seed, and failed under failingSeeds of them.
+	counted      *script.Scenario
+	failingSeeds int
 
 	hasty                  bool
 	budget, spent, ceiling uint64
@@ -209,6 +209,9 @@ func nthSeed(s *script.Scenario, n int) sim.Seed {
 // count returns under how many of n seeds s fails, and its state under the lowest. It returns zero as soon as need is out of reach.
 func (z *shrinker) count(s *script.Scenario, n, need int) (lowest state, failing int) {
 	for i, seed := range slices.Clone(z.order[:n]) {
+		if z.ctx.Err() != nil {
+			return state{}, 0
+		}
 		if next, ok := z.fails(s, seed); ok {
 			if failing++; failing == 1 || seed < lowest.s.Seed {
 				lowest = next
