@@ -62,6 +62,7 @@ func (z *shrinker) rank(readable int) []int {
 
 // descend makes the steps explicit and few, and then makes the failure independent of the seed.
 func (z *shrinker) descend() {
+	z.pinned = false
 	if generated(z.s) {
 		z.within(30, z.makeExplicit)
 	}
@@ -73,6 +74,7 @@ func (z *shrinker) descend() {
 		z.setBar()
 		z.quickly(z.removeUnits)
 	})
+	z.pinned = true
 	for round := 0; round < 3 && !generated(z.s) && (timed(z.s) || z.failing() < Seeds); round++ {
 		gained := false
 		z.within(15, func() { gained = z.pin() })
@@ -83,7 +85,10 @@ func (z *shrinker) descend() {
 		if z.s == z.best.s && z.failing() < Seeds {
 			z.within(15, func() { gained = z.steady() || gained })
 		}
-		if !gained {
+		if !gained && round == 0 && timed(z.s) && z.s == z.best.s {
+			// A plainer timetable may be easier to pin.
+			z.within(15, z.reduce)
+		} else if !gained {
 			break
 		}
 	}
@@ -134,12 +139,17 @@ func (z *shrinker) setBar() {
 // reduce repeats every pass until none has anything left to do.
 func (z *shrinker) reduce() {
 	// Passes that reorder can undo each other for ever, so only a few rounds may leave the length as it was.
-	const short, patience = 60, 3
+	const short, patience, dear = 60, 3, 20_000
 	for idle, before := 0, (*script.Scenario)(nil); before != z.s && idle < patience && !z.exhausted(); idle++ {
 		if before != nil && len(z.s.Steps) < len(before.Steps) {
 			idle = 0
 		}
 		before = z.s
+		if z.events > dear && len(z.s.Steps) < int(z.events/100) {
+			// Such a run is mostly Regions that tick.
+			z.setBar()
+			z.quickly(z.removeSetUp)
+		}
 		for _, pass := range []func(){z.hurry, z.removeUnits, z.removeSetUp, z.removeSteps} {
 			z.setBar()
 			z.quickly(pass)
@@ -149,8 +159,8 @@ func (z *shrinker) reduce() {
 		}
 		if timed(z.s) {
 			z.startEarlier()
-			// Its steps will be put in sequence, so their details can wait.
-			if z.s != z.best.s {
+			// If its steps are yet to be put in sequence, their details can wait.
+			if !z.pinned || z.s != z.best.s {
 				continue
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/txnsim/txnsim/node"
 	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/txn"
@@ -12,16 +13,28 @@ import (
 
 // removeSetUp goes back to the defaults wherever it can.
 func (z *shrinker) removeSetUp() {
+	cut(z, z.s.Regions, func(_, dropped []txn.Key) bool { return z.try(withoutRegions(z.s, dropped...)) })
 	removeFrom(z, func(s *script.Scenario) *[]script.Setting { return &s.Settings })
 	removeFrom(z, func(s *script.Scenario) *[]script.Leader { return &s.Leaders })
 	removeFrom(z, func(s *script.Scenario) *[]txn.Pair { return &s.Load })
-	removeFrom(z, func(s *script.Scenario) *[]txn.Key { return &s.Regions })
 	z.removeDefects()
 	z.removeStores()
 }
 
 func removeFrom[T any](z *shrinker, field func(*script.Scenario) *[]T) {
 	cut(z, *field(z.s), func(items, _ []T) bool { return z.try(edit(z.s, func(s *script.Scenario) { *field(s) = items })) })
+}
+
+// withoutRegions folds the Regions that start at those keys into their left neighbours, which keep their leaders.
+func withoutRegions(s *script.Scenario, starts ...txn.Key) *script.Scenario {
+	layout := node.Layout{Splits: s.Regions}
+	return edit(s, func(s *script.Scenario) {
+		s.Leaders = slices.DeleteFunc(slices.Clone(s.Leaders), func(l script.Leader) bool {
+			i := layout.RegionOf(l.Key)
+			return i > 0 && slices.Contains(starts, s.Regions[i-1])
+		})
+		s.Regions = slices.DeleteFunc(slices.Clone(s.Regions), func(key txn.Key) bool { return slices.Contains(starts, key) })
+	})
 }
 
 // removeDefects leaves those that the failure needs. If it needs none, the bug is the simulator's own.
@@ -59,7 +72,7 @@ func (z *shrinker) tryRelabelled(s *script.Scenario) bool {
 // flatten does without Regions and changes of leader, or has the set-up make the Regions.
 func (z *shrinker) flatten() {
 	for i := len(z.s.Regions) - 1; i >= 0; i-- {
-		z.tryRelabelled(edit(z.s, func(s *script.Scenario) { s.Regions = without(s.Regions, i) }))
+		z.tryRelabelled(withoutRegions(z.s, z.s.Regions[i]))
 	}
 	for i := len(z.s.Leaders) - 1; i >= 0; i-- {
 		z.tryRelabelled(edit(z.s, func(s *script.Scenario) { s.Leaders = without(s.Leaders, i) }))

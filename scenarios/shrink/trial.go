@@ -39,7 +39,8 @@ type shrinker struct {
 	counted      *script.Scenario
 	failingSeeds int
 
-	hasty                  bool
+	// pinned is set once a descent has come to pinning, and hasty while a pass tries few seeds.
+	pinned, hasty          bool
 	budget, spent, ceiling uint64
 	// order holds the seeds from 1 to Seeds, with those that last refuted a candidate first.
 	order []sim.Seed
@@ -79,7 +80,9 @@ func (z *shrinker) within(percent uint64, phase func()) {
 
 // run returns nil for a run that takes far longer than the current scenario's, as one does whose script is stuck.
 func (z *shrinker) run(s *script.Scenario, o scenarios.Options) *scenarios.Result {
-	o.Allow, o.MaxEvents = z.allow, 2*z.events+4000
+	// A short run may double, but a long one may hardly grow, or edit after edit would make it ever dearer.
+	const little = 6000
+	o.Allow, o.MaxEvents = z.allow, z.events+z.events/8+min(z.events, little)+little
 	z.spent += runCost + stepCost*uint64(len(s.Steps))
 	result, err := scenarios.Run(z.ctx, s, o)
 	if err != nil {
