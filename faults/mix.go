@@ -42,6 +42,8 @@ type Mix struct {
 	Focus string
 	// Chatter, if set, is the family of the messages that servers send each other.
 	Chatter string
+	// HoldInTraps lets a trap hold its point even if no kind of the mix would.
+	HoldInTraps bool
 	// MaxDrift bounds the drift of clocks, in percent.
 	MaxDrift int
 
@@ -92,7 +94,7 @@ func (m *Mix) Draw(c sim.Choices, key string) []Episode {
 func (m *Mix) trap(c sim.Choices, prefixes []string) Episode {
 	prefix := sim.Pick(c, prefixes...)
 	point := sim.Pick(c, slices.DeleteFunc(slices.Clone(allPoints()), func(p sim.Point) bool { return !strings.HasPrefix(p.String(), prefix) })...)
-	holds := slices.ContainsFunc(m.Kinds, func(k Kind) bool { return k.Name == holdKinds[point.Kind()] })
+	holds := m.HoldInTraps && point.Kind() != sim.Probe || slices.ContainsFunc(m.Kinds, func(k Kind) bool { return k.Name == holdKinds[point.Kind()] })
 	if !holds || sim.Chance(c, 25) {
 		return m.arm(c, sim.Pick(c, m.Kinds...).Draw(m, c), point.String())
 	}

@@ -33,7 +33,14 @@ func (m *mixer) after(d time.Duration, f func()) {
 	})
 }
 
-func (m *mixer) wait() { m.after(time.Duration(m.random.Int64N(int64(2*m.Every))), m.strike) }
+// wait mixes storms with lulls, in which the system can recover. The mean is Every.
+func (m *mixer) wait() {
+	gap := time.Duration(m.random.Int64N(int64(m.Every)))
+	if sim.Chance(m.random, 5) {
+		gap += 10 * m.Every
+	}
+	m.after(gap, m.strike)
+}
 
 func (m *mixer) strike() {
 	m.wait()

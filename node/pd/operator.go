@@ -2,6 +2,7 @@ package pd
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +39,10 @@ func refuse(reason string) error { return &txn.Error{Code: txn.OperatorFailed, R
 // until calls step with the latest report of key's Region, after each heartbeat, until it is done.
 func (o *operator) until(key txn.Key, step func(*entry) (done bool, err error)) error {
 	o.watchers = append(o.watchers, o.task)
-	defer func() { o.watchers = slices.DeleteFunc(o.watchers, func(t *sim.Task) bool { return t == o.task }) }()
+	defer func() {
+		o.watchers = slices.DeleteFunc(o.watchers, func(t *sim.Task) bool { return t == o.task })
+		maps.DeleteFunc(o.arrangers, func(_ txn.RegionID, owner *operator) bool { return owner == o })
+	}()
 	for o.host.Now() < o.deadline {
 		if e := o.find(key); e != nil {
 			if done, err := step(e); done || err != nil {
@@ -167,6 +171,17 @@ func stores(region *txn.Region) []txn.StoreID {
 // arrange takes one step towards having voters on just those stores, and reports whether none is left:
 // add a learner, promote it, hand over if the leader is to go, remove.
 func (o *operator) arrange(e *entry, wanted []txn.StoreID) bool {
+	if len(e.Peers) == len(wanted) && !slices.ContainsFunc(e.Peers, func(p txn.Peer) bool { return p.Learner || !slices.Contains(wanted, p.Store) }) {
+		return true
+	}
+	// Two operators would undo each other's steps for ever.
+	if o.arrangers[e.ID] = cmp.Or(o.arrangers[e.ID], o); o.arrangers[e.ID] == o {
+		o.stepTowards(e, wanted)
+	}
+	return false
+}
+
+func (o *operator) stepTowards(e *entry, wanted []txn.StoreID) {
 	for _, store := range wanted {
 		p := e.PeerOn(store)
 		switch {
@@ -175,22 +190,18 @@ func (o *operator) arrange(e *entry, wanted []txn.StoreID) bool {
 		case p.ID != 0:
 			p.Learner = false
 		case !o.due(e, event.EntryChangePeer):
-			return false
+			return
 		default:
 			p = txn.NewPeer(o.allocate(1), store)
 			p.Learner = true
 		}
 		o.ask(e, Order{Kind: event.EntryChangePeer, Peer: p})
-		return false
+		return
 	}
 	i := slices.IndexFunc(e.Peers, func(p txn.Peer) bool { return !slices.Contains(wanted, p.Store) })
-	switch {
-	case i < 0:
-		return true
-	case e.Peers[i].Store == e.Leader:
+	if e.Peers[i].Store == e.Leader {
 		o.ask(e, Order{Kind: event.EntryFence, Peer: e.PeerOn(wanted[o.host.Random().IntN(len(wanted))])})
-	default:
+	} else {
 		o.ask(e, Order{Kind: event.EntryChangePeer, Peer: e.Peers[i], Remove: true})
 	}
-	return false
 }

@@ -27,7 +27,8 @@ type PD struct {
 	state
 	oracle
 	holds
-	watchers []*sim.Task // operators that wait for a report
+	watchers  []*sim.Task                // operators that wait for a report
+	arrangers map[txn.RegionID]*operator // who is moving each Region's replicas
 }
 
 // Install writes the first state of a placement driver's disk. IDs up to lastID are taken.
@@ -41,7 +42,7 @@ func Install(disk *world.Disk, routes []txn.Route, lastID uint64) {
 
 // Start recovers a placement driver from its disk.
 func Start(host *world.Host, c *config.Config) *PD {
-	pd := &PD{host: host, config: c}
+	pd := &PD{host: host, config: c, arrangers: map[txn.RegionID]*operator{}}
 	pd.decode(host.Recover()[0])
 	pd.last, pd.safe = pd.ceiling, pd.ceiling
 	if host.Restarted() {

@@ -13,17 +13,26 @@ type beliefs struct {
 	leaders, former []txn.StoreID
 	// misroutes is the chance, in percent, that a transaction starts with a route to the present or the former leader.
 	misroutes int
+	// doubt is the chance that a transfer is taken not to have happened.
+	doubt int
 }
 
 func (b *beliefs) start(g *generator) {
 	b.layout = node.Layout{Stores: g.scenario.Stores, Splits: g.scenario.Regions}
-	b.misroutes = sim.Pick(g, 0, 50, 90)
+	b.misroutes = sim.Pick(g, 30, 90, 90)
 	for i := range len(b.layout.Splits) + 1 {
 		b.leaders, b.former = append(b.leaders, b.layout.FirstLeader(i)), append(b.former, 0)
 	}
 }
 
-func (b *beliefs) leader(key txn.Key) txn.StoreID { return b.leaders[b.layout.RegionOf(key)] }
+// suspect returns the store that leads key's Region, or that still does if its last transfer has not come about.
+func (b *beliefs) suspect(c sim.Choices, key txn.Key) txn.StoreID {
+	i := b.layout.RegionOf(key)
+	if b.former[i] != 0 && sim.Chance(c, b.doubt) {
+		return b.former[i]
+	}
+	return b.leaders[i]
+}
 
 func (b *beliefs) transferred(t script.Transfer) {
 	if i := b.layout.RegionOf(t.Key); b.leaders[i] != t.To {
@@ -32,8 +41,13 @@ func (b *beliefs) transferred(t script.Transfer) {
 }
 
 // misroute sends clients to both sides of a change of leader. Left alone, they would all find the same one.
-func (s *story) misroute(client string, key txn.Key) {
+func (s *story) misroute(client string, key txn.Key, reads bool) {
 	if i := s.layout.RegionOf(key); s.former[i] != 0 && s.chance(s.misroutes) {
-		s.add(script.Route{Client: client, Key: key, Store: sim.Pick(s, s.leaders[i], s.former[i])})
+		// A deposed leader can do a writer no harm, but it may answer a reader.
+		store := s.leaders[i]
+		if reads == s.chance(80) {
+			store = s.former[i]
+		}
+		s.add(script.Route{Client: client, Key: key, Store: store})
 	}
 }

@@ -55,6 +55,7 @@ type generator struct {
 	tick time.Duration
 	// timeouts are the spans that this run's settings make interesting to wait for.
 	timeouts []time.Duration
+	times    map[string]time.Duration // the settings that are times
 	habits   script.Workload
 	kinds    []string
 }
@@ -112,8 +113,10 @@ func (g *generator) drawFaultKinds() {
 		switch {
 		case kind.Name == "move" && g.scenario.Stores <= 3:
 			continue
+		case kind.Name == "transfer":
+			percent = 55
 		case kind.LeadsTo != nil:
-			percent = 35
+			percent = 30
 		case kind.Name == "isolate", kind.Name == "lag", kind.Name == "crash", kind.Name == "delay", kind.Name == "stall":
 			percent += 15
 		}
@@ -136,7 +139,7 @@ func (g *generator) drawLoad() {
 		g.loseCleanUp(script.WorkloadClient(1, i))
 	}
 	g.add(w)
-	g.add(script.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 2, 4, 8) * max(g.tick/4, w.Think), Focus: g.Focus})
+	g.add(script.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 3, 6, 12) * max(g.tick/4, w.Think), Focus: g.Focus})
 }
 
 // loseCleanUp loses, for the whole script, one kind of request that a client's transactions can do without.

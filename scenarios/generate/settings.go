@@ -59,6 +59,7 @@ func (g *generator) drawSettings(story bool) {
 		g.set("timestamp-granularity", "500ms")
 	}
 	c := config.Default()
+	g.times = map[string]time.Duration{}
 	g.timeouts = []time.Duration{2 * config.ElectionTicks * g.tick}
 	for _, t := range []struct {
 		name          string
@@ -70,10 +71,10 @@ func (g *generator) drawSettings(story bool) {
 		{"lock-ttl", c.LockTTL, 30, []time.Duration{1, 10}, true, true},
 		{"managed-lock-ttl", c.ManagedLockTTL, 50, []time.Duration{5, 20, 40}, true, true},
 		{"heartbeat-interval", c.HeartbeatInterval, 40, []time.Duration{3, 10, 200}, false, false},
-		{"lock-wait-timeout", c.LockWaitTimeout, 80, []time.Duration{5, 30, 100}, true, false},
 		{"wait-for-lock-timeout", c.WaitForLockTimeout, 20, []time.Duration{1, 30}, true, true},
-		{"rpc-timeout", c.RPCTimeout, 70, []time.Duration{5, 20, 50}, true, false},
-		{"retry-budget", c.RetryBudget, 35, []time.Duration{2, 20, 100}, false, false},
+		{"lock-wait-timeout", c.LockWaitTimeout, 90, []time.Duration{5, 30, 100}, true, false},
+		{"rpc-timeout", c.RPCTimeout, 85, []time.Duration{5, 20, 50}, true, false},
+		{"retry-budget", c.RetryBudget, 80, []time.Duration{2, 20, 100}, false, false},
 		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true, false},
 		{"async-commit-window", c.AsyncCommitWindow, 40, []time.Duration{1, 5, 100, 600}, true, false},
 		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false, true},
@@ -87,7 +88,10 @@ func (g *generator) drawSettings(story bool) {
 		case g.chance(t.percent):
 			value = sim.Pick(g, t.tenths...) * g.tick / 10
 		}
-		if value != t.standard {
+		if t.name == "lock-wait-timeout" {
+			value = min(value, 50*g.times["wait-for-lock-timeout"]) // a statement polls once each wait-for-lock-timeout
+		}
+		if g.times[t.name] = value; value != t.standard {
 			g.set(t.name, value)
 		}
 		if t.waited && !slices.Contains(g.timeouts, value) {

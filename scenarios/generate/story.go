@@ -2,7 +2,6 @@ package generate
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -13,9 +12,11 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// A story is an explicit interleaving, which does much the same under any seed. It is told in beats:
-// a transaction, a fault, or a sleep. Most races need only one or two things to be held up while others
-// run to their ends, so a transaction runs whole unless it is suspended, and what is held up lasts a few beats.
+// A story is an explicit interleaving, which does much the same under any seed.
+//
+// Most races need one or two things to be held up while others run to their ends. So each chapter opens a
+// window, by stopping a transaction or starting a fault, and then tells a few beats about the same keys: a
+// rival, a reader, another fault, a sleep. Then it closes whatever is open.
 type story struct {
 	*generator
 	mix     faults.Mix
@@ -23,43 +24,36 @@ type story struct {
 	verbs   []faults.Verb // of its traps
 	idle    []string      // clients with no transaction
 	serial  int
-	pending []ending
-	hot     []txn.Key // the keys of the transaction that was last suspended
+	pending []func()  // what is left to do of the open windows, oldest first
+	hot     []txn.Key // what the chapter is about
 	beliefs
 
-	// These are chances in percent: that a beat is a fault or a sleep, and that a statement meets a trap or a suspension.
-	troubles, sleeps, traps, suspensions int
-}
-
-// An ending is what is left to do of a fault or a transaction, due after some more beats.
-type ending struct {
-	finish func()
-	after  int
-}
-
-// An actor is a client's open transaction.
-type actor struct {
-	name    string
-	options txn.Options
-	written []txn.Key
-	queue   []script.Statement
+	beats []func() // of a chapter
+	// These are chances in percent: that a fault opens a chapter, that a rival is itself stopped,
+	// that beats follow the closing of a window, and that the script waits for a statement however long it takes.
+	troubles, nesting, encores, patience int
 }
 
 func (g *generator) drawStory() {
 	s := &story{
 		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), idle: []string{"T1", "T2", "T3", "T4", "T5"},
-		troubles: sim.Pick(g, 5, 25, 45), sleeps: sim.Pick(g, 5, 20, 30), traps: sim.Pick(g, 5, 25, 50), suspensions: sim.Pick(g, 5, 15, 30),
+		troubles: sim.Pick(g, 0, 20, 80), nesting: sim.Pick(g, 5, 30, 70), encores: sim.Pick(g, 10, 50), patience: sim.Pick(g, 10, 50, 90),
 	}
+	if slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
+		s.patience = 0 // it could wait for hours, or for ever
+	}
+	s.beats = append(subset(g, 55, s.reader, s.trouble, s.sleep, s.reader, s.trouble), subset(g, 65, s.rival, s.reader)...)
 	s.beliefs.start(g)
-	s.mix = nemesis.Mix(append(slices.Clone(g.kinds), "delay", "stall"), g.tick, g.scenario.Stores, nil, g.keys)
-	s.mix.Points, s.mix.Focus, s.mix.Leader = storyPoints(), g.Focus, func(key string) string { return s.leader(txn.Key(key)).String() }
-	for _, name := range s.idle[:sim.Pick(g, 0, 0, 0, 1, 2)] {
+	s.mix = nemesis.Mix(g.kinds, g.tick, g.scenario.Stores, nil, g.keys)
+	s.mix.Points, s.mix.Focus, s.mix.Leader = storyPoints(), g.Focus, func(key string) string { return s.suspect(g, txn.Key(key)).String() }
+	s.mix.HoldInTraps = true
+	for _, name := range s.idle[:sim.Pick(g, 0, 0, 1, 2)] {
 		s.meet(name)
 		s.add(script.Client{Name: name, Statement: script.Begin{}})
 		s.add(script.Client{Name: name, Statement: script.Rollback{}})
 		g.loseCleanUp(name)
 	}
-	for range sim.Between(g, 2, 7) {
+	for range sim.Between(g, 4, 10) {
 		s.chapter()
 	}
 }
@@ -71,109 +65,84 @@ func (s *story) meet(client string) {
 	}
 }
 
-// chapter tells some beats, and goes on until all that they began has ended.
 func (s *story) chapter() {
-	for beats := sim.Between(s, 4, 9); beats > 0 || len(s.pending) > 0; beats-- {
-		switch {
-		case beats < -3:
-		case s.chance(s.troubles):
-			s.trouble()
-		case s.chance(s.sleeps) && len(s.pending) > 0, len(s.idle) == 0:
-			s.sleep()
-		default:
-			s.transaction()
+	if s.hot, s.doubt = []txn.Key{sim.Pick(s, s.keys...)}, 0; s.chance(s.troubles) {
+		s.trouble()
+	} else {
+		s.transaction(s.someKeys(4), s.habits.Size, s.chance(s.habits.Reads/4), true)
+	}
+	beats := s.beats
+	if s.chance(20) {
+		beats = sim.Shuffled(s, beats)
+	}
+	for _, beat := range beats {
+		if s.chance(75) {
+			beat()
 		}
-		s.countDown()
 	}
-	if s.chance(50) {
-		s.sleep()
-	}
-}
-
-func (s *story) later(finish func()) {
-	s.pending = append(s.pending, ending{finish, sim.Pick(s, 1, 2, 2, 3, 3, 4, 5, 7)})
-}
-
-// countDown finishes what is due, oldest first.
-func (s *story) countDown() {
-	waiting := s.pending
-	s.pending = nil
-	for _, e := range waiting {
-		if e.after--; e.after > 0 {
-			s.pending = append(s.pending, e)
-		} else {
-			e.finish()
+	// Windows mostly nest, but some overlap.
+	for oldestFirst, encores := s.chance(40), 3; len(s.pending) > 0; {
+		i := len(s.pending) - 1
+		if s.chance(15) {
+			i = s.IntN(len(s.pending))
+		} else if oldestFirst {
+			i = 0
+		}
+		finish := s.pending[i]
+		s.pending = slices.Delete(s.pending, i, i+1)
+		if finish(); encores > 0 && s.chance(s.encores) {
+			encores--
+			s.encore()
 		}
 	}
 }
 
-func (s *story) transaction() {
-	s.serial++
-	n, writes := strconv.Itoa(s.serial), 0
-	d := workload.Drawer{
-		Choices: s, Style: s.style,
-		Value: func() string { writes++; return n + string(rune('a'+writes-1)) },
-		// A story cannot react to a lock that fails, so no two of its transactions share an index entry.
-		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(n) },
-	}
-	i := s.IntN(min(len(s.idle), 3))
-	a := &actor{name: s.idle[i], options: workload.DrawOptions(s, &s.habits)}
-	s.idle = slices.Delete(s.idle, i, i+1)
-	keys := sim.Shuffled(s, s.keys)[:min(len(s.keys), 4)]
-	if len(s.pending) > 0 && s.hot != nil && s.chance(40) {
-		keys = []txn.Key{sim.Pick(s, s.hot...)}
-	}
-	a.queue = append(d.Statements(keys, s.habits.Size, s.chance(s.habits.Reads)), script.Commit{})
-	if s.chance(5) {
-		a.queue[len(a.queue)-1] = script.Rollback{}
-	}
-	s.say(a, script.Begin{Options: a.options})
-	s.meet(a.name)
-	s.misroute(a.name, keys[0])
-	s.proceed(a)
-}
-
-// say adds a statement. It runs in the background, so that the story goes on if it has to wait.
-func (s *story) say(a *actor, statement script.Statement) {
-	s.scenario.Steps = append(s.scenario.Steps, script.Step{Action: script.Client{Name: a.name, Statement: statement}, Background: true})
-}
-
-// proceed runs a transaction until it ends or is suspended.
-func (s *story) proceed(a *actor) {
-	for len(a.queue) > 0 {
-		statement := a.queue[0]
-		a.queue = a.queue[1:]
-		keys := a.keysOf(statement)
-		trapped := false
-		for n := 0; n < 3 && len(keys) > 0 && s.chance(s.trapChance(statement)); n++ {
-			s.trap(a, statement, keys)
-			trapped = true
-		}
-		s.say(a, statement)
-		if trapped && s.chance(85) || len(a.queue) > 0 && s.chance(s.suspensions) {
-			if hot := slices.DeleteFunc(slices.Concat(keys, a.written), func(key txn.Key) bool { return key >= indexKeys }); len(hot) > 0 {
-				s.hot = hot
-			}
-			s.later(func() { s.proceed(a) })
-			return
+// encore looks at what the closing of one window has done, while others are still open.
+func (s *story) encore() {
+	for _, beat := range []func(){s.sleep, s.rival, s.reader} {
+		if s.chance(55) {
+			beat()
 		}
 	}
-	s.idle = append(s.idle, a.name)
+}
+
+func (s *story) later(finish func()) { s.pending = append(s.pending, finish) }
+
+// someKeys returns up to n keys, and mostly a hot one among them.
+func (s *story) someKeys(n int) []txn.Key {
+	keys := sim.Shuffled(s, s.keys)[:min(len(s.keys), n)]
+	if hot := sim.Pick(s, s.hot...); !slices.Contains(keys, hot) && !s.chance(15) {
+		keys[0] = hot
+	}
+	return keys
+}
+
+func (s *story) rival() {
+	if s.chance(s.nesting) {
+		s.transaction(s.someKeys(3), s.habits.Size, false, true)
+	} else {
+		s.transaction(s.someKeys(sim.Pick(s, 1, 1, 3)), sim.Pick(s, 1, 1, s.habits.Size), false, false)
+	}
+}
+
+func (s *story) reader() {
+	s.transaction(s.someKeys(sim.Pick(s, 1, 1, 3)), 2, true, s.chance(s.nesting/4))
 }
 
 func (s *story) trouble() {
-	var key txn.Key
-	if s.hot != nil && s.chance(60) {
-		key = sim.Pick(s, s.hot...)
-	}
-	for _, e := range s.mix.Draw(s, string(key)) {
+	episodes := s.mix.Draw(s, string(sim.Pick(s, s.hot...)))
+	for _, e := range episodes {
 		s.begin(e)
+	}
+	if len(episodes) > 1 {
+		s.doubt = 70 // it has been trapped
 	}
 }
 
-// sleep lets one of the run's timeouts pass.
+// sleep lets some of the run's timeouts pass.
 func (s *story) sleep() {
-	s.add(script.Sleep{For: (sim.Pick(s, s.timeouts...)*5/4 + 100*time.Millisecond).Round(100 * time.Millisecond)})
+	timeout := max(sim.Pick(s, s.timeouts...), sim.Pick(s, s.timeouts...))
+	s.add(script.Sleep{For: (timeout*5/4 + 100*time.Millisecond).Round(100 * time.Millisecond)})
 }
 
 func (s *story) begin(e faults.Episode) {

@@ -18,26 +18,6 @@ var storyPoints = sync.OnceValue(func() []sim.Point {
 	})
 })
 
-// keysOf returns the keys that a statement is about to send requests for, and notes those that the commit will have.
-func (a *actor) keysOf(statement script.Statement) []txn.Key {
-	switch statement := statement.(type) {
-	case script.Get:
-		return statement.Keys
-	case script.Scan:
-		return []txn.Key{statement.Start}
-	case script.Lock:
-		a.written = append(a.written, statement.Keys...)
-		return statement.Keys
-	case script.Write:
-		sends := !a.options.Optimistic && !statement.Unlocked && !slices.Contains(a.written, statement.Key)
-		if a.written = append(a.written, statement.Key); sends {
-			return []txn.Key{statement.Key}
-		}
-		return nil
-	}
-	return a.written
-}
-
 // causes returns the commands that a statement may send, the likelier ones more than once.
 func (a *actor) causes(statement script.Statement) []txn.CommandName {
 	read := func(name txn.CommandName) []txn.CommandName {
@@ -57,14 +37,6 @@ func (a *actor) causes(statement script.Statement) []txn.CommandName {
 		return read(txn.CmdGet)
 	}
 	return []txn.CommandName{txn.CmdAcquirePessimisticLock, txn.CmdAcquirePessimisticLock, txn.CmdAcquirePessimisticLock, txn.CmdPessimisticRollback}
-}
-
-// trapChance favours a commit: it is one statement, but most of the protocol.
-func (s *story) trapChance(statement script.Statement) int {
-	if _, commits := statement.(script.Commit); commits {
-		return s.traps + 10
-	}
-	return s.traps / 3
 }
 
 // trap lays a fault in the way of the statement that an actor is about to send.
@@ -110,5 +82,5 @@ const (
 )
 
 func drawVerbs(g *generator) []faults.Verb {
-	return subset(g, 50, faults.Hold, faults.Hold, faults.Hold, faults.Drop, faults.Copy, abandon, ambush)
+	return subset(g, 35, faults.Hold, faults.Hold, faults.Drop, faults.Copy, abandon, ambush)
 }

@@ -48,13 +48,13 @@ func Kinds() []faults.Kind {
 	)
 }
 
-// planned returns the episode of a step, which half the time is undone later.
+// planned returns the episode of a step, which more often than not is undone later.
 func planned(c sim.Choices, do, undo script.Action) faults.Episode {
 	if move, ok := do.(script.Move); ok && move.From == move.To {
 		return faults.Episode{}
 	}
 	e := faults.Episode{Begin: faults.Custom{Step: do}}
-	if undo != nil && sim.Chance(c, 50) {
+	if undo != nil && sim.Chance(c, 60) {
 		e.End = faults.Custom{Step: undo}
 	}
 	return e

@@ -56,6 +56,7 @@ type backoffer struct {
 	left     time.Duration
 	attempts [waitKinds]uint8
 	resent   bool
+	settled  txn.KeyLock // what the last attempt met, and found no reason to wait for
 }
 
 func (c *Client) backoffer(s share) backoffer {

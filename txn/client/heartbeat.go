@@ -34,11 +34,16 @@ func (d *heartbeatDue) Fire() {
 	x := (*Txn)(d)
 	x.emit(event.HeartbeatDue)
 	x.client.host.Set(&x.heartbeat, x.client.config.HeartbeatInterval, d)
+	if x.inBeat {
+		return
+	}
 	primary := x.primary
+	x.inBeat = true
 	x.client.host.Go(func(t *sim.Task) {
 		if !x.beat(t, primary) && x.primary == primary {
 			x.stopHeartbeat()
 		}
+		x.inBeat = false
 	})
 }
 

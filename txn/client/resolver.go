@@ -22,6 +22,12 @@ func (c *Client) resolve(t *sim.Task, b *backoffer, locks []txn.KeyLock, caller 
 	if reader != nil && !c.config.ReadersPush {
 		caller = 0
 	}
+	// A lock that comes back after it was settled, such as a deposed leader's key guard, must not be met in a tight loop.
+	if b.settled.Lock != nil && b.settled.Key == locks[0].Key && b.settled.Start == locks[0].Start {
+		if err := b.sleep(t, waitLockToRead); err != nil {
+			return 0, err
+		}
+	}
 	var soonest time.Duration
 	for _, l := range locks {
 		v, err := c.judge(t, b, l, caller, l.TTL == 0)
@@ -47,6 +53,9 @@ func (c *Client) resolve(t *sim.Task, b *backoffer, locks []txn.KeyLock, caller 
 		if err != nil {
 			return 0, err
 		}
+	}
+	if b.settled = (txn.KeyLock{}); soonest == 0 {
+		b.settled = locks[0]
 	}
 	return soonest, nil
 }

@@ -32,7 +32,7 @@ type Txn struct {
 	locks     int
 
 	hold, heartbeat sim.Timer
-	beating         bool
+	beating, inBeat bool
 	missedBeats     int
 }
 

@@ -1,0 +1,98 @@
+package generate
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/scenarios/workload"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+)
+
+// An actor is one of a story's transactions.
+type actor struct {
+	name    string
+	options txn.Options
+	written []txn.Key
+	queue   []script.Statement
+	patient bool
+	stops   []int // the lengths of queue at which it is stopped
+}
+
+// transaction begins a transaction of up to n statements, and runs it until it ends or, if it is a victim, is stopped.
+func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
+	if len(s.idle) == 0 {
+		return
+	}
+	s.serial++
+	serial, writes := strconv.Itoa(s.serial), 0
+	d := workload.Drawer{
+		Choices: s, Style: s.style,
+		Value: func() string { writes++; return serial + string(rune('a'+writes-1)) },
+		// A story cannot react to a lock that fails, so no two of its transactions share an index entry.
+		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(serial) },
+	}
+	i := s.IntN(min(len(s.idle), 3))
+	a := &actor{name: s.idle[i], options: workload.DrawOptions(s, &s.habits), patient: s.chance(s.patience)}
+	s.idle = slices.Delete(s.idle, i, i+1)
+	a.queue = append(d.Statements(keys, n, readOnly), script.Commit{})
+	if s.chance(4) {
+		a.queue[len(a.queue)-1] = script.Rollback{}
+	}
+	for more := victim; more; more = len(a.stops) < 2 && s.chance(40) {
+		// The commit is one statement, but half of the protocol.
+		a.stops = append(a.stops, sim.Pick(s, 0, sim.Between(s, 1, len(a.queue)-1)))
+	}
+	s.say(a, script.Begin{Options: a.options}, false)
+	s.meet(a.name)
+	s.misroute(a.name, keys[0], readOnly)
+	s.proceed(a)
+}
+
+func (s *story) say(a *actor, statement script.Statement, wait bool) {
+	s.scenario.Steps = append(s.scenario.Steps, script.Step{Action: script.Client{Name: a.name, Statement: statement}, Background: !wait})
+}
+
+func (s *story) proceed(a *actor) {
+	for len(a.queue) > 0 {
+		statement := a.queue[0]
+		a.queue = a.queue[1:]
+		keys := a.keysOf(statement)
+		if !slices.Contains(a.stops, len(a.queue)) {
+			s.say(a, statement, a.patient && len(keys) > 0)
+			continue
+		}
+		// Short of its commit, a transaction can also just stand still.
+		for n := 0; len(keys) > 0 && n < 3 && (n == 0 && len(a.queue) == 0 || s.chance(60>>n)); n++ {
+			s.trap(a, statement, keys)
+		}
+		s.say(a, statement, a.patient && s.chance(15))
+		if rows := slices.DeleteFunc(slices.Concat(keys, a.written), func(key txn.Key) bool { return key >= indexKeys }); len(rows) > 0 {
+			s.hot = rows
+		}
+		s.later(func() { s.proceed(a) })
+		return
+	}
+	s.idle = append(s.idle, a.name)
+}
+
+// keysOf returns the keys that a statement is about to send requests for, and notes those that the commit will have.
+func (a *actor) keysOf(statement script.Statement) []txn.Key {
+	switch statement := statement.(type) {
+	case script.Get:
+		return statement.Keys
+	case script.Scan:
+		return []txn.Key{statement.Start}
+	case script.Lock:
+		a.written = append(a.written, statement.Keys...)
+		return statement.Keys
+	case script.Write:
+		sends := !a.options.Optimistic && !statement.Unlocked && !slices.Contains(a.written, statement.Key)
+		if a.written = append(a.written, statement.Key); sends {
+			return []txn.Key{statement.Key}
+		}
+		return nil
+	}
+	return a.written
+}
