@@ -19,9 +19,9 @@ type focus struct {
 	kind   string
 	keys   []txn.Key
 	txns   []txn.Timestamp
-	// from is when the first of those transactions began, and until is the moment of the violation.
-	from, until time.Duration
-	end         *tale.Note // the script's, if the violation came after it
+	// from is when the first of those transactions began, breach is the moment of the violation, and until that of its last cause.
+	from, breach, until time.Duration
+	end                 *tale.Note // the script's, if the violation came after it
 }
 
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"=?`)
@@ -29,7 +29,7 @@ var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"=?`)
 func focusOf(t *tale.Tale) focus {
 	violations := t.Result.Violations
 	if len(violations) == 0 {
-		return focus{until: math.MaxInt64}
+		return focus{breach: math.MaxInt64, until: math.MaxInt64}
 	}
 	// A checker of values alone names no key, but another has often seen the same thing.
 	v := violations[max(0, slices.IndexFunc(violations, func(v scenarios.Violation) bool { return v.Key != "" || v.Txns != nil }))]
@@ -39,6 +39,14 @@ func focusOf(t *tale.Tale) focus {
 		f.keys = []txn.Key{v.Key}
 	} else if key, err := strconv.Unquote(quoted.FindString(v.Message)); err == nil {
 		f.keys = []txn.Key{txn.Key(key)}
+	}
+	// A read can turn out wrong only later, when a commit lands below it.
+	f.breach = f.until
+	for _, start := range f.txns {
+		commits := func(n *tale.Note) bool { return n.Commits && slices.Contains(n.Txns, start) && f.touches(n) }
+		if i := slices.IndexFunc(t.Notes, commits); i >= 0 && v.Checker == scenarios.ByTimestamps {
+			f.until = max(f.until, t.Notes[i].At)
+		}
 	}
 	if t.End != nil && t.End.At < f.until {
 		f.end = t.End
@@ -99,7 +107,7 @@ func (f *focus) rank(n *tale.Note) rank {
 	onKey := f.touches(n) || keyless(n) || f.keys == nil
 	during := n.At >= f.from && n.At <= f.until
 	switch {
-	case n == f.end, f.broken && n.At == f.until && n.Kind == tale.Cluster && !n.Late:
+	case n == f.end, f.broken && n.At == f.breach && n.Kind == tale.Cluster && !n.Late:
 		return cause
 	case n.Weight == tale.Minor:
 		return noise

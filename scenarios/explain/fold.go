@@ -60,21 +60,20 @@ func (s *Story) lines(f Filter) []line {
 		}
 		return s.fold(kept, hard)
 	}
-	// A script that passes, or that narrates itself, is told in full.
-	whole := !s.focus.broken || slices.ContainsFunc(notes, func(n *tale.Note) bool { return n.Kind == tale.Narration })
-	room, spare := short, long
-	if whole {
-		room = len(upTo(scripted, false)) + short
-		spare = room
-	}
 	type attempt struct {
 		most rank
 		hard bool
 		room int
 	}
-	attempts := []attempt{{distant, false, room}, {distant, !whole, room + short/4}, {nearby, !whole, room + short/2}, {scripted, !whole, spare}, {cause, true, long}}
-	if f.narrows() {
-		attempts = []attempt{{distant, false, room}, {distant, true, long}}
+	attempts := []attempt{{distant, false, short}, {distant, true, short + 5}, {nearby, true, short + 10}, {scripted, true, long}, {cause, true, long}}
+	switch narrated := slices.ContainsFunc(notes, func(n *tale.Note) bool { return n.Kind == tale.Narration }); {
+	case f.narrows():
+		attempts = []attempt{{distant, false, long}, {distant, true, long}}
+	case narrated || !s.focus.broken:
+		// Every step of the script is told, and a little of what goes on around them.
+		hard := !narrated && len(upTo(scripted, false)) > 2*long
+		room := len(upTo(scripted, hard)) + short
+		attempts = []attempt{{distant, hard, room}, {nearby, hard, room + short}, {scripted, hard, room}}
 	}
 	var lines []line
 	for _, a := range attempts {
@@ -142,7 +141,7 @@ func (s *Story) fold(notes []*tale.Note, hard bool) (lines []line) {
 		case again:
 			lines[i].repeats, lines[i].last, lines[i].covers = lines[i].repeats+1, n.At, append(lines[i].covers, n)
 			continue
-		case hard && n.Weight == tale.Routine && n.Step == nil && !(s.focus.involves(n) && s.focus.touches(n)):
+		case hard && n.Weight == tale.Routine && n.Step == nil && (!s.focus.involves(n) || !s.focus.touches(n)):
 			continue
 		default:
 			round[n.Text] = len(lines)

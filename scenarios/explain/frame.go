@@ -47,6 +47,17 @@ func (s *Story) theDefects() string {
 	return "the defect"
 }
 
+// otherwise says what the run without the defects does where the two part, or nothing if they never do.
+func (s *Story) otherwise() string {
+	switch p := s.parting; {
+	case p.there != nil:
+		return "Without " + s.theDefects() + ", " + p.there.Text + "."
+	case p.here != nil:
+		return "Without " + s.theDefects() + ", that does not happen here."
+	}
+	return ""
+}
+
 const mostListed = 3
 
 // ending says how the run ended, apart from its violations.

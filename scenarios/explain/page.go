@@ -38,6 +38,9 @@ func (s *Story) soundStory() *Story {
 
 func (s *Story) pageRun(recorder *page.Recorder) page.Run {
 	run := page.Run{Recorder: recorder, Tale: s.run, Parting: cmp.Or(s.parting.here, s.parting.after), Closing: s.ending()}
+	if s.sound != nil {
+		run.Otherwise = s.otherwise()
+	}
 	for _, l := range s.lines(Filter{}) {
 		// A step that took no store's work, such as a begin, causes nothing.
 		acts := l.Kind != tale.Ask && l.Kind != tale.Narration && (l.Kind != tale.Answer || len(l.covers) > 1)

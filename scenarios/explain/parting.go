@@ -31,7 +31,7 @@ const together = 20 * time.Millisecond
 
 // firstUnmatched returns the first notes of a for which b has no counterpart at about the same time. Timing alone
 // can shuffle neighbours, and can slowly shift one run against the other, so neither counts as a difference.
-func firstUnmatched(a, b []*tale.Note, worthy func(*tale.Note) bool) (first []*tale.Note) {
+func firstUnmatched(a, b []*tale.Note, exact bool, worthy func(*tale.Note) bool) (first []*tale.Note) {
 	used, from := make([]bool, len(b)), 0
 	var shift time.Duration
 	for _, n := range a {
@@ -43,7 +43,8 @@ func firstUnmatched(a, b []*tale.Note, worthy func(*tale.Note) bool) (first []*t
 		}
 		found := false
 		for j := from; !found && j < len(b) && b[j].At <= n.At+shift+together; j++ {
-			if found = !used[j] && b[j].Where == n.Where && b[j].Kind == n.Kind && (b[j].Text == n.Text || gist(b[j]) == gist(n)); found {
+			alike := !used[j] && b[j].Where == n.Where && b[j].Kind == n.Kind
+			if found = alike && (b[j].Text == n.Text || !exact && gist(b[j]) == gist(n)); found {
 				used[j], shift = true, b[j].At-n.At
 			}
 		}
@@ -56,19 +57,36 @@ func firstUnmatched(a, b []*tale.Note, worthy func(*tale.Note) bool) (first []*t
 
 // weightiest picks the first of some differences, passing over incidental ones if it can.
 func weightiest(notes []*tale.Note) *tale.Note {
-	if notes == nil {
+	if len(notes) == 0 {
 		return nil
 	}
 	return notes[max(0, slices.IndexFunc(notes, func(n *tale.Note) bool { return !n.Spare }))]
 }
 
+// comparisons are tried in order until one finds a difference: in what happens, in the timestamps of a commit
+// on the violation's keys, and in minor notes.
+var comparisons = []struct {
+	least tale.Weight
+	exact bool
+}{{tale.Routine, false}, {tale.Routine, true}, {tale.Minor, false}}
+
 func part(run, sound *tale.Tale, f *focus) (p parting) {
-	// A step's start, a comment and the final read only echo a difference.
-	worthy := func(n *tale.Note) bool {
-		return n.Weight > tale.Minor && n.Kind != tale.Narration && n.Kind != tale.Ask && n.At-time.Second <= f.until &&
-			(n.Client != scenarios.Inspector || n.Weight == tale.Notable)
+	for _, c := range comparisons {
+		// A step's start, a comment, a fault and the final read only echo a difference.
+		worthy := func(n *tale.Note) bool {
+			echo := n.Kind == tale.Narration || n.Kind == tale.Ask || n.Kind == tale.Fault ||
+				n.Client == scenarios.Inspector && n.Weight < tale.Notable
+			return n.Weight >= c.least && !echo && n.At-time.Second <= f.until && (!c.exact || n.Phase && f.touches(n))
+		}
+		p.here = weightiest(firstUnmatched(run.Notes, sound.Notes, c.exact, worthy))
+		theirs := firstUnmatched(sound.Notes, run.Notes, c.exact, worthy)
+		if p.here != nil {
+			theirs = slices.DeleteFunc(theirs, func(n *tale.Note) bool { return follows(n, p.here, run) })
+		}
+		if p.there = weightiest(theirs); p.here != nil || p.there != nil {
+			break
+		}
 	}
-	p.here, p.there = weightiest(firstUnmatched(run.Notes, sound.Notes, worthy)), weightiest(firstUnmatched(sound.Notes, run.Notes, worthy))
 	p.answer = otherAnswer(run, sound)
 	if p.there == nil {
 		return p
@@ -86,6 +104,14 @@ func part(run, sound *tale.Tale, f *focus) (p parting) {
 		p.here = nil // only a consequence: the runs parted over something that was left out
 	}
 	return p
+}
+
+// follows reports whether a note of the sound run merely comes after the parting at here, and is no alternative to it:
+// it is long after, or somebody else's business, or only one more of something that the run also does then.
+func follows(n, here *tale.Note, run *tale.Tale) bool {
+	alsoDone := func(own *tale.Note) bool { return (own.At-n.At).Abs() < together && own.Text == n.Text }
+	unrelated := n.Client != here.Client && n.Where != here.Where
+	return n.At >= here.At && (n.At-here.At > together || unrelated || slices.ContainsFunc(run.Notes, alsoDone))
 }
 
 // otherAnswer returns the first answer to one of the script's clients that only the sound run has.

@@ -50,11 +50,12 @@ func (s *Story) body(f Filter) (told []Line, hidden int, err error) {
 	}
 	lines, p := s.lines(f), s.parting
 	told, hidden = make([]Line, 0, len(lines)+1), len(s.passing(f))
+	const fewAfter = 3 // so few lines after the violation need no mark
 	aside := 0
 	for i, l := range lines {
 		hidden -= 1 + len(l.covers)
-		if i > 0 && lines[i-1].At <= s.focus.until && s.focus.until < l.At && !f.narrows() {
-			told = append(told, Line{s.focus.until.Seconds(), Breach, "Here a rule is broken: " + s.focus.kind + "."})
+		if at := s.focus.breach; i > 0 && i < len(lines)-fewAfter && lines[i-1].At <= at && at < l.At && !f.narrows() {
+			told = append(told, Line{at.Seconds(), Breach, "Here a rule is broken: " + s.focus.kind + "."})
 		}
 		next := Line{l.At.Seconds(), Happening, l.sentence()}
 		switch {
@@ -67,11 +68,12 @@ func (s *Story) body(f Filter) (told []Line, hidden int, err error) {
 			aside = len(told)
 		}
 	}
-	if p.there != nil && (!f.narrows() || slices.ContainsFunc(lines, func(l line) bool { return l.Note == p.here })) {
-		told = slices.Insert(told, aside, Line{p.there.At.Seconds(), Otherwise, "Without " + s.theDefects() + ", " + p.there.Text + "."})
-	}
-	if i := slices.IndexFunc(told, func(l Line) bool { return l.Role == Parting }); i >= 0 && p.there == nil {
-		told = slices.Insert(told, i+1, Line{told[i].Seconds, Otherwise, "Without " + s.theDefects() + ", that does not happen here."})
+	parts := slices.IndexFunc(told, func(l Line) bool { return l.Role == Parting })
+	switch {
+	case parts >= 0 && p.there == nil:
+		told = slices.Insert(told, parts+1, Line{told[parts].Seconds, Otherwise, s.otherwise()})
+	case p.there != nil && (parts >= 0 || !f.narrows()):
+		told = slices.Insert(told, aside, Line{p.there.At.Seconds(), Otherwise, s.otherwise()})
 	}
 	return told, hidden, nil
 }

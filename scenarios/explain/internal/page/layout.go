@@ -20,6 +20,7 @@ type layout struct {
 	Story      []storyLine   `json:"story"`
 	Violations []violationAt `json:"violations"`
 	Parting    int           `json:"parting"` // a row, or -1
+	Otherwise  string        `json:"otherwise"`
 	Closing    []string      `json:"closing"`
 	State      history       `json:"state"`
 	Texts      []string      `json:"texts"`
@@ -62,7 +63,7 @@ var noteKinds = [...]string{
 func layOut(run Run) *layout {
 	rec := run.Recorder
 	l := &layout{
-		Label: run.Label, Unknown: run.Tale.Result.Verdict == checker.Unknown, Parting: -1, Closing: run.Closing,
+		Label: run.Label, Unknown: run.Tale.Result.Verdict == checker.Unknown, Parting: -1, Otherwise: run.Otherwise, Closing: run.Closing,
 		Cast: []string{}, Story: []storyLine{}, Violations: []violationAt{},
 	}
 	told := map[*tale.Note]Line{}

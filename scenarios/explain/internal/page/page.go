@@ -30,6 +30,7 @@ type Run struct {
 	Tale       *tale.Tale
 	Story      []Line
 	Parting    *tale.Note
+	Otherwise  string // what the other run does where they part
 	Violations []Violation
 	Closing    []string
 }

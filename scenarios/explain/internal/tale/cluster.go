@@ -120,7 +120,7 @@ func (n *narrator) changed(e world.Changed) {
 	if e.Change == world.Started && !n.crashed[e.Machine] {
 		return
 	}
-	note := n.say(Fault, Notable, e.Machine, "%s %s", n.actor(e.Machine), e.Change).about(n.current[e.Machine])
+	note := n.say(Fault, Notable, e.Machine, "%s %s", Machine(e.Machine), e.Change).about(n.current[e.Machine])
 	switch e.Change {
 	case world.Started:
 		note.Text, note.Txns = e.Machine+" restarts", nil
@@ -140,7 +140,11 @@ func (n *narrator) injected(fault faults.Fault) {
 	case faults.Crash, faults.Restart, faults.Pause, faults.Resume, faults.Custom, faults.On, faults.Rule:
 		// What it does is told when it happens.
 	case faults.Release:
-		note.Text, n.lastRelease = "the script releases "+Word(f.Name)+", and what it held goes on", note
+		note.Text, n.lastRelease = "the script releases "+Word(f.Name), note
+		if !n.holding[f.Name] {
+			note.Weight = Minor
+		}
+		delete(n.holding, f.Name)
 	case faults.Isolate:
 		note.Text, note.Where = f.Who+" is cut off from the other stores, though clients still reach it", f.Who
 		n.sever(note)
@@ -198,6 +202,9 @@ func (n *narrator) catch(e faults.Caught) {
 		note = n.say(Fault, Minor, e.Site.At, "the %s stage on %s is %s %s", point, at, verb, rule)
 	}
 	if !n.caught[id] {
-		n.caught[id], note.Weight = true, Notable
+		anywhere := catching{rule: e.Rule}
+		note.Weight, note.Spare = Notable, n.caught[anywhere]
+		n.caught[id], n.caught[anywhere] = true, true
 	}
+	n.holding[e.Rule.Name] = true
 }

@@ -29,6 +29,7 @@ type narrator struct {
 	logs    map[logID]txn.Index         // where each ends
 	crashed map[string]bool
 	severed map[string]bool // the network's faults since it last healed
+	holding map[string]bool // the rules that have caught something, by name
 	caught  map[catching]bool
 }
 
@@ -46,7 +47,8 @@ func newNarrator(t *Tale, s *script.Scenario) *narrator {
 	return &narrator{
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
-		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{}, caught: map[catching]bool{},
+		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{},
+		holding: map[string]bool{}, caught: map[catching]bool{},
 	}
 }
 

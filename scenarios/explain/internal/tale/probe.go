@@ -16,7 +16,7 @@ var (
 		client.primary-locked client.prewritten client.primary-committed client.undetermined client.heartbeat client.redirected
 		status.expired status.expired-pessimistic status.missing status.pushed prewrite.lock-lost prewrite.one-phase prewrite.long-value
 		prewrite.not-synced resolve.committed resolve.rolled-back resolve.pessimistic rollback.collapsed commit.below-minimum
-		transfer.frozen transfer.thawed read.from-lock prewrite.amended transfer.flushed transfer.handoff transfer.abandoned merge.prepared merge.committed merge.rolled-back merge.flushed
+		latch.deadline transfer.frozen transfer.thawed read.from-lock prewrite.amended transfer.flushed transfer.handoff transfer.abandoned merge.prepared merge.committed merge.rolled-back merge.flushed
 		split.applied split.proposed move store.recovered store.checkpoint log.compacted gc.too-early gc.dropped-range gc.resolved-lock`)
 	routineProbes = set(`transfer.fence-applied client.primary-dropped memlock.fallback`)
 	minorProbes   = set(`client.no-answer client.regrouped client.statement-retried lease snapshot peer resolve.bypassed wait.delayed-wake

@@ -47,6 +47,9 @@ func newSteps(s *script.Scenario) steps {
 		buffered: map[string][]string{}, optimist: map[string]bool{}, locking: map[string]*Note{},
 	}
 	for _, step := range s.Steps {
+		if inner := step.Innermost(); recurs(step) {
+			st.repeats[repeat{inner.Line, inner.Action.String()}] = 0
+		}
 		if c, ok := step.Innermost().Action.(script.Client); ok {
 			st.scripted[c.Name] = true
 			if _, begins := c.Statement.(script.Begin); begins {
@@ -55,6 +58,17 @@ func newSteps(s *script.Scenario) steps {
 		}
 	}
 	return st
+}
+
+func recurs(step script.Step) bool {
+	switch a := step.Action.(type) {
+	case script.At:
+		return recurs(a.Step)
+	case script.On:
+		return recurs(a.Step)
+	}
+	_, every := step.Action.(script.Every)
+	return every
 }
 
 // actor names a client by its latest transaction.
@@ -98,11 +112,13 @@ func (n *narrator) ownStep(step script.Step) bool {
 			return false
 		}
 	}
-	if !step.Background {
+	if !step.Background || len(n.repeats) == 0 {
 		return true
 	}
 	id := repeat{step.Line, step.Action.String()}
-	n.repeats[id]++
+	if _, repeats := n.repeats[id]; repeats {
+		n.repeats[id]++
+	}
 	return n.repeats[id] <= enough
 }
 
@@ -186,6 +202,9 @@ func (n *narrator) stepEnded(e scenarios.StepEnded) {
 	switch {
 	case ask.Client == rawClient:
 		note.Text, note.Short = "the answer is "+e.Result, text+" => "+e.Result
+		if last := n.lastRefusal; last != nil && last.Step == ask {
+			last.Weight = Routine
+		}
 	case e.Err != nil:
 		note.Text = fmt.Sprintf("the %s fails: %s", verb, n.failure(e.Err))
 	default:

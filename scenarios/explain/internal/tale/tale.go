@@ -50,6 +50,8 @@ type Note struct {
 	Short string
 	// Phase is set on the prewrites and commits of a commit, which are worth their own lines where there is room.
 	Phase bool
+	// Commits is set on the writing of a commit record.
+	Commits bool
 	// Spare is set on what a story that is short of room can do without, such as a write that its commit lists again.
 	Spare bool
 

@@ -99,6 +99,7 @@ func (n *narrator) write(store string, r *replica, b *txn.Batch) *Note {
 		note.Text = fmt.Sprintf("%s raises the lowest timestamp at which %s may commit", store, owner)
 	case f.committed != nil:
 		note.Text, note.Phase = fmt.Sprintf("%s commits %s for %s at %s", store, Sentence(f.committed), owner, f.commit), true
+		note.Commits = true
 		if note.Short = "at " + f.commit.String(); b.Cause == txn.CmdPrewrite {
 			note.Text += ", in one phase"
 			n.remarkOnPrewrite(note, r, f)
@@ -121,7 +122,9 @@ func (n *narrator) write(store string, r *replica, b *txn.Batch) *Note {
 		note.about(f.erased[0].Start).Weight = Notable
 	}
 	note.Text += n.lastRecord
-	if n.owner[f.start] != b.By && b.By != rawClient {
+	if b.By == rawClient {
+		note.Phase, note.Short = false, "" // the step spells it out
+	} else if n.owner[f.start] != b.By {
 		note.Text = fmt.Sprintf("at %s's request, %s", n.actor(b.By), note.Text)
 		note.Weight = Notable
 	}

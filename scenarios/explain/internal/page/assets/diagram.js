@@ -121,11 +121,15 @@ class Diagram {
     this.window.replaceChildren(...lines, canvas);
   }
 
-  // The thread runs from the first cause to the violation.
+  // The thread runs through the causes and the violation.
   thread(clamp) {
     const { run, lanes } = this;
     if (!run.causes.size || !run.violations.length) return null;
-    const [y1, y2] = [run.causes.keys().next().value, run.violations[0].row].map((row) => clamp(this.yOf(run.rows.event[row])));
+    const ends = [...run.causes.keys(), run.violations[0].row];
+    const [y1, y2] = [Math.min(...ends), Math.max(...ends)].map((row) => {
+      const i = search(this.rows.length, (at) => this.rows[at] >= row);
+      return clamp(this.rows[i] === row ? this.middle(i) : this.tops[i] - this.top);
+    });
     return svg("line", { class: "thread", x1: lanes.thread, x2: lanes.thread, y1, y2 });
   }
 
@@ -146,7 +150,7 @@ class Diagram {
     const row = this.rows[i];
     const kind = run.kind(row);
     const time = clock(run.rows.micros[row]);
-    const repeated = i > 0 && this.tops[i - 1] >= this.top && time === clock(run.rows.micros[this.rows[i - 1]]);
+    const repeated = i > 0 && this.tops[i - 1] + lanes.unit > this.top && time === clock(run.rows.micros[this.rows[i - 1]]);
     const pin = kind === "violation" ? "!" : run.causes.get(row);
     const parting = row === run.parting;
     return html("div", {

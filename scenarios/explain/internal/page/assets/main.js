@@ -1,9 +1,18 @@
 // What the reader has chosen, and the controls and keys that change it.
 
-const choice = { level: 1, raft: false, compare: false, key: "", txn: "", store: "" };
-const diagrams = Array.from(document.querySelectorAll("script.run"), (data) => new Diagram(new Run(JSON.parse(data.textContent)), goTo));
-const [own, sound] = diagrams;
+const choice = { level: 1, raft: false, compare: false, tall: false, key: "", txn: "", store: "" };
+const sources = document.querySelectorAll("script.run");
+const diagrams = [];
+const own = addDiagram();
+let sound = null; // read only once the reader asks to compare, which halves the time to open
 let active = own;
+
+function addDiagram() {
+  const diagram = new Diagram(new Run(JSON.parse(sources[diagrams.length].textContent)), goTo);
+  diagrams.push(diagram);
+  byId("diagrams").append(diagram.node);
+  return diagram;
+}
 
 // The row of the other run that goes with a row: its parting, or the same place among the rows of that time.
 function counterpart(from, row, to) {
@@ -32,9 +41,10 @@ function choose(changes) {
   Object.assign(choice, changes);
   if (!choice.compare) active = own;
   document.body.classList.toggle("comparing", choice.compare);
+  document.body.classList.toggle("tall", choice.tall);
   if (sound) sound.node.hidden = !choice.compare;
   for (const button of byId("levels").children) button.setAttribute("aria-pressed", Number(button.value) === choice.level);
-  for (const name of ["raft", "compare"]) byId(name).setAttribute("aria-pressed", choice[name]);
+  for (const name of ["raft", "compare", "tall"]) byId(name).setAttribute("aria-pressed", choice[name]);
   for (const name of ["key", "txn", "store"]) byId(name).value = choice[name];
   for (const diagram of diagrams) if (!diagram.node.hidden) diagram.show(choice);
   drawScrubber(active);
@@ -62,7 +72,8 @@ const toViolation = () => own.run.violations.length && follow(own.run.violations
 const toParting = () => own.run.parting >= 0 && follow(own.run.parting);
 
 function toggleCompare() {
-  if (!sound) return;
+  if (sources.length < 2) return;
+  sound ??= addDiagram();
   choose({ compare: !choice.compare });
   if (choice.compare) toParting();
 }
@@ -81,11 +92,12 @@ const actions = {
   verdict: toViolation,
   raft: () => choose({ raft: !choice.raft }),
   compare: toggleCompare,
+  tall: () => choose({ tall: !choice.tall }),
   theme: toggleTheme,
 };
 // A presenter's remote sends PageUp and PageDown.
 const keys = {
-  home: actions.first, end: actions.last, v: toViolation, p: toParting, r: actions.raft, c: toggleCompare, t: toggleTheme,
+  home: actions.first, end: actions.last, v: toViolation, p: toParting, r: actions.raft, c: toggleCompare, s: actions.tall, t: toggleTheme,
   arrowleft: actions.back, arrowup: actions.back, pageup: actions.back,
   arrowright: actions.next, arrowdown: actions.next, pagedown: actions.next,
   1: () => choose({ level: 0 }), 2: () => choose({ level: 1 }), 3: () => choose({ level: 2 }),
@@ -108,13 +120,12 @@ function start() {
   for (const field of ["keys", "txns"]) byId(field).append(...suggestions(run, field).map((value) => html("option", { value })));
   byId("store").append(...run.stores.map((store) => html("option", {}, store)));
   byId("position").oninput = (event) => moveTo(Number(event.target.value));
-  byId("compare").hidden = !sound;
+  byId("compare").hidden = sources.length < 2;
 
   const broken = run.violations[0];
   const [tone, verdict] = broken ? ["bad", `${broken.kind} ›`] : run.inconclusive ? ["warn", "inconclusive"] : ["good", "no rule broken"];
   fill(byId("verdict"), { class: tone }, [verdict]).disabled = !broken;
-  drawStory(run, sound?.run, { follow, compare: toggleCompare });
-  byId("diagrams").append(...diagrams.map((diagram) => diagram.node));
+  drawStory(run, { follow, compare: toggleCompare });
   addEventListener("keydown", onKey);
   addEventListener("resize", () => choose({}));
   choose({});

@@ -1,19 +1,20 @@
 // The cards that show each store at the current row. What has changed since the row before is marked.
 
 const SECTIONS = {
-  table: "Lock table", lock: "Lock CF", write: "Write CF", default: "Default CF",
-  latches: "Latches", waiters: "Waiters", graph: "Wait-for graph",
+  table: "Lock table", latches: "Latches", waiters: "Waiters", graph: "Wait-for graph",
+  lock: "Lock CF", write: "Write CF", default: "Default CF",
 };
-const MOST_CELLS = 4;
 const MOST_ENTRIES = 4;
 const MOST_REGIONS = 4;
 
 function drawStores(run, row, previous, choice) {
   run.seek(row);
   const since = run.rows.changes[previous] ?? run.made;
-  const view = { run, since, key: choice.key, removed: run.removed(since) };
+  const view = { run, since, key: choice.key, most: (choice.tall ? 8 : 3) * (choice.key ? 8 : 1), removed: run.removed(since) };
   const cards = run.stores.filter((store) => !choice.store || store === choice.store).map((store) => storeCard(view, store, run.lane(row)));
+  const scrolled = Array.from(byId("stores").children, (card) => card.scrollTop);
   byId("stores").replaceChildren(...cards);
+  cards.forEach((card, i) => scrolled[i] && (card.scrollTop = scrolled[i]));
 }
 
 function storeCard(view, store, acting) {
@@ -41,14 +42,14 @@ function tableStatus({ run }, store) {
   return open.length ? [html("div", {}, chips.flat())] : [];
 }
 
-function cellLines({ run, since, key, removed }, store, section) {
-  const { total, cells } = run.cells(store, section, key, MOST_CELLS);
+function cellLines({ run, since, key, most, removed }, store, section) {
+  const { total, cells } = run.cells(store, section, key, most);
   const gone = removed.filter((cell) => cell.store === store && cell.section === section && (!key || cell.key === key));
-  const shown = [...cells, ...gone.slice(0, MOST_CELLS)].sort((a, b) => (a.key === b.key ? b.order - a.order : a.key < b.key ? -1 : 1));
+  const shown = [...cells, ...gone.slice(0, most)].sort((a, b) => (a.key === b.key ? b.order - a.order : a.key < b.key ? -1 : 1));
   const lines = shown.map((cell) => html("div",
     { class: classes(`cell ${cell.mark}`, { fresh: cell.gone || cell.change >= since, gone: cell.gone }) },
     html("code", {}, cell.key), cell.text));
-  if (total > cells.length) lines.push(html("div", { class: "none" }, `and ${total - cells.length} older${key ? "" : "; filter by key to see them"}`));
+  if (total > cells.length) lines.push(html("div", { class: "none" }, `and ${total - cells.length} older${key ? "" : "; filter by key for more"}`));
   return lines;
 }
 

@@ -1,12 +1,12 @@
 // The column beside the diagram: the violation and its causes or, where there is none, the story as a table of contents.
 
-function drawStory(run, sound, { follow, compare }) {
+function drawStory(run, { follow, compare }) {
   const link = (row, kind, ...children) => html("button", { class: kind, "data-row": row, onclick: () => follow(row) }, ...children);
   const parts = run.violations.map(({ row, kind, rule, detail }) =>
     fill(link(row, "card bad", html("b", {}, `${kind}, at ${clock(run.rows.micros[row])}`), detail), { title: rule }, []));
 
-  if (sound?.parting >= 0) {
-    parts.push(html("button", { class: "card twin", id: "otherwise", onclick: compare }, html("b", {}, sound.label), sound.text(sound.parting)));
+  if (run.otherwise) {
+    parts.push(html("button", { class: "card twin", id: "otherwise", onclick: compare }, html("b", {}, "Where the runs part"), run.otherwise));
   }
   if (run.causes.size) {
     parts.push(html("h2", {}, "What led to it"));
@@ -19,9 +19,12 @@ function drawStory(run, sound, { follow, compare }) {
   byId("story").replaceChildren(...parts);
 }
 
+// Marks the last line that the reader has reached.
 function markStory(row) {
-  for (const link of byId("story").querySelectorAll("[data-row]")) {
-    const current = Number(link.dataset.row) === row;
+  const links = [...byId("story").querySelectorAll("[data-row]")];
+  const reached = Math.max(...links.map((link) => Number(link.dataset.row)).filter((at) => at <= row));
+  for (const link of links) {
+    const current = Number(link.dataset.row) === reached;
     link.setAttribute("aria-current", current);
     if (current && innerWidth > 900) link.scrollIntoView({ block: "nearest" });
   }
