@@ -3,30 +3,49 @@ package shrink
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
 )
 
 // finish measures the best scenario, and gives it its comments.
 func (z *shrinker) finish() *Result {
 	const width = 118
-	z.state, z.ctx = z.best, context.WithoutCancel(z.ctx)
-	_, failing := z.count(z.s, Seeds, 0) // an earlier count may have been interrupted
-	s := z.s.Clone()
-	steps := lines(s)
-	s.Comments = append(strings.Split(wordwrap.WrapString(z.violation.String(), width), "\n"), fmt.Sprintf("Fails under %d of %d seeds.", failing, Seeds))
+	z.state = z.best
+	result := &Result{Scenario: z.s.Clone(), Violation: z.violation, Steps: lines(z.s)}
+	if z.events <= 2*tooDear {
+		z.ctx = context.WithoutCancel(z.ctx)
+	}
+	what := strings.Split(wordwrap.WrapString(z.violation.String(), width), "\n")
+	result.Scenario.Comments = slices.Concat(what, z.measure(result), []string{"Shrunk by txnsim " + scenarios.Version() + "."})
+	return result
+}
+
+// measure fills in FailingSeeds, and returns what the comments can claim.
+func (z *shrinker) measure(result *Result) []string {
+	options := scenarios.Options{MaxEvents: z.ample()}
+	for seed := sim.Seed(1); seed <= Seeds; seed++ {
+		if z.ctx.Err() != nil {
+			result.FailingSeeds = 0
+			return []string{"Shrinking was interrupted, and other seeds were not tried."}
+		}
+		if run := z.run(withSeed(z.s, seed), options); run != nil && slices.ContainsFunc(run.Violations, z.same) {
+			result.FailingSeeds++
+		}
+	}
+	claims := []string{fmt.Sprintf("Fails under %d of %d seeds.", result.FailingSeeds, Seeds)}
 	if z.passesWithoutDefects(z.s) {
-		s.Comments[len(s.Comments)-1] += " Passes without its defect line."
+		claims[0] += " Passes without its defect line."
 	}
-	if run := z.run(s, scenarios.Options{}); run != nil && len(run.Allowed) > 0 {
-		s.Comments = append(s.Comments, "It was shrunk with these violations allowed: "+strings.Join(z.allow, ", ")+".")
+	if len(z.allow) > 0 {
+		claims = append(claims, "It was shrunk with these violations allowed: "+strings.Join(z.allow, ", ")+".")
 	}
-	s.Comments = append(s.Comments, "Shrunk by txnsim "+scenarios.Version()+".")
-	return &Result{Scenario: s, Violation: z.violation, Steps: steps, FailingSeeds: failing}
+	return claims
 }
 
 // lines counts the steps, set-up included, of a scenario that has no comments.

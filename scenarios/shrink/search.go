@@ -116,8 +116,11 @@ func (z *shrinker) makeWritable() {
 	z.tryAny(nameClients(z.s), seeds)
 }
 
-// failing counts the seeds under which the current scenario fails.
+// failing counts the seeds under which the current scenario fails. It is zero if that would cost too much.
 func (z *shrinker) failing() int {
+	if z.events > tooDear {
+		return 0
+	}
 	if z.counted != z.s {
 		_, z.failingSeeds = z.count(z.s, Seeds, 0)
 		z.counted = z.s
@@ -129,7 +132,7 @@ func (z *shrinker) failing() int {
 func (z *shrinker) setBar() {
 	const cheap = 10_000
 	z.need, z.chances = 0, min(1+int(cheap/(z.events+runCost)), 8)
-	if z.s == z.best.s && z.events < 10*cheap {
+	if z.s == z.best.s && (z.events < dear || len(z.s.Steps) < 20) {
 		if n := z.failing(); n >= z.common {
 			z.need = n
 		}
@@ -139,18 +142,18 @@ func (z *shrinker) setBar() {
 // reduce repeats every pass until none has anything left to do.
 func (z *shrinker) reduce() {
 	// Passes that reorder can undo each other for ever, so only a few rounds may leave the length as it was.
-	const short, patience, dear = 60, 3, 20_000
+	const short, patience = 60, 3
 	for idle, before := 0, (*script.Scenario)(nil); before != z.s && idle < patience && !z.exhausted(); idle++ {
 		if before != nil && len(z.s.Steps) < len(before.Steps) {
 			idle = 0
 		}
 		before = z.s
-		if z.events > dear && len(z.s.Steps) < int(z.events/100) {
-			// Such a run is mostly Regions that tick.
-			z.setBar()
-			z.quickly(z.removeSetUp)
+		passes := []func(){z.hurry, z.removeUnits, z.removeSetUp, z.removeSteps}
+		if z.events > dear {
+			// Such a run is mostly Regions that tick, or clients that poll, and the set-up decides both.
+			passes[1], passes[2] = passes[2], passes[1]
 		}
-		for _, pass := range []func(){z.hurry, z.removeUnits, z.removeSetUp, z.removeSteps} {
+		for _, pass := range passes {
 			z.setBar()
 			z.quickly(pass)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
 )
 
 // Seeds is how many seeds, from 1, a result is tried under.
@@ -37,6 +38,7 @@ type Result struct {
 	// Steps counts every line of its file but comments and blank ones.
 	Steps int
 	// FailingSeeds counts the seeds from 1 to Seeds under which it fails in the same way.
+	// It is zero if an interruption left a run so long that they were not tried.
 	FailingSeeds int
 }
 
@@ -63,8 +65,11 @@ func start(ctx context.Context, input *script.Scenario, o Options) (*shrinker, e
 		}
 	}
 	s, expected := bare(input)
-	// Even a caller that has been interrupted gets a result.
-	run, err := scenarios.Run(context.WithoutCancel(ctx), s, scenarios.Options{Allow: o.Allow})
+	// Even a caller that has been interrupted gets a result, unless one run takes long.
+	run, err := scenarios.Run(context.WithoutCancel(ctx), s, scenarios.Options{Allow: o.Allow, MaxEvents: usualBudget / 10})
+	if errors.Is(err, sim.ErrLimit) {
+		run, err = scenarios.Run(ctx, s, scenarios.Options{Allow: o.Allow})
+	}
 	if err != nil {
 		return nil, err
 	}

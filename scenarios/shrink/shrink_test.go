@@ -87,7 +87,7 @@ func shrunk(ctx context.Context, t *testing.T, s *script.Scenario, o shrink.Opti
 			steps++
 		}
 	}
-	if seeds < result.FailingSeeds || steps != result.Steps || !strings.Contains(text, fmt.Sprintf("under %d of 20 seeds", result.FailingSeeds)) {
+	if seeds != result.FailingSeeds || steps != result.Steps || !strings.Contains(text, fmt.Sprintf("under %d of 20 seeds", result.FailingSeeds)) {
 		t.Errorf("%d steps and %d seeds, but it claims %d and %d:\n%s", steps, seeds, result.Steps, result.FailingSeeds, text)
 	}
 	return result, text

@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -17,7 +18,9 @@ const (
 	// leastRuns is how many runs of a very long scenario its budget pays for.
 	leastRuns = 12
 	runCost   = 300
-	stepCost  = 5
+	// A dear run is seldom tried under many seeds, and one that is too dear only at the very end.
+	dear, tooDear = 15_000, 100_000
+	stepCost      = 5
 )
 
 // A shrinker is one search. It never changes a scenario that it has made, so candidates share their parts.
@@ -82,7 +85,7 @@ func (z *shrinker) within(percent uint64, phase func()) {
 func (z *shrinker) run(s *script.Scenario, o scenarios.Options) *scenarios.Result {
 	// A short run may double, but a long one may hardly grow, or edit after edit would make it ever dearer.
 	const little = 6000
-	o.Allow, o.MaxEvents = z.allow, z.events+z.events/8+min(z.events, little)+little
+	o.Allow, o.MaxEvents = z.allow, cmp.Or(o.MaxEvents, z.events+z.events/8+min(z.events, little)+little)
 	z.spent += runCost + stepCost*uint64(len(s.Steps))
 	result, err := scenarios.Run(z.ctx, s, o)
 	if err != nil {
@@ -92,6 +95,9 @@ func (z *shrinker) run(s *script.Scenario, o scenarios.Options) *scenarios.Resul
 	z.spent += result.Events
 	return result
 }
+
+// ample is a limit for a run that has reason to differ from the current one, and whose answer must be right.
+func (z *shrinker) ample() uint64 { return 10*z.events + 3*tooDear }
 
 var (
 	numbers    = regexp.MustCompile(`[0-9]+`)
@@ -114,9 +120,13 @@ func (z *shrinker) same(v scenarios.Violation) bool {
 	return true
 }
 
+func withSeed(s *script.Scenario, seed sim.Seed) *script.Scenario {
+	return edit(s, func(s *script.Scenario) { s.Seed = seed })
+}
+
 // fails runs s under a seed, and returns the state that it would be if the failure remains.
 func (z *shrinker) fails(s *script.Scenario, seed sim.Seed) (state, bool) {
-	s = edit(s, func(s *script.Scenario) { s.Seed = seed })
+	s = withSeed(s, seed)
 	result := z.run(s, scenarios.Options{})
 	if result == nil {
 		return state{}, false
@@ -132,7 +142,7 @@ func (z *shrinker) passesWithoutDefects(s *script.Scenario) bool {
 	if len(s.Defects) == 0 {
 		return false
 	}
-	result := z.run(edit(s, func(s *script.Scenario) { s.Defects = nil }), scenarios.Options{})
+	result := z.run(edit(s, func(s *script.Scenario) { s.Defects = nil }), scenarios.Options{MaxEvents: z.ample()})
 	return result != nil && result.Verdict == checker.Pass
 }
 
