@@ -1,0 +1,152 @@
+version: "2"
+
+run:
+  relative-path-mode: cfg
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/txnsim/txnsim]
+
+linters:
+  default: standard
+  enable:
+    - asciicheck
+    - bidichk
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exptostd
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gocritic
+    - lll
+    - makezero
+    - mirror
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  settings:
+    lll:
+      line-length: 160
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    modernize:
+      disable: [stringsbuilder, slicesbackward, slicesclip]
+    staticcheck:
+      checks: [all, -QF1008, -ST1000, -ST1003, -ST1020, -ST1021, -ST1022] # Revive checks names and comments.
+    revive:
+      enable-default-rules: true
+      rules:
+        - { name: empty-block, disabled: true } # A loop that parks a task does its work in its condition.
+        - { name: exported, arguments: [disable-stuttering-check] } # Commands have TiKV's names, such as txn.TxnHeartBeat.
+    govet:
+      enable: [nilness, sortslice, unusedwrite]
+      disable: [composites] # Small values such as faults and events read best without field names.
+
+    # With gocritic's ruleguard, this keeps simulated code deterministic.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the wall clock does not replay; use the run's time and timers
+        - pattern: ^context\.(WithTimeout|WithDeadline|AfterFunc)
+          msg: the wall clock does not replay; use the run's time and timers
+        - pattern: ^sync\.(Cond|Locker|Map|Mutex|NewCond|Once|OnceFunc|OnceValues|Pool|RWMutex|WaitGroup)$
+          msg: a run has one thread of control, and shares nothing mutable with other runs
+        - pattern: .
+          pkg: ^(sync/atomic|golang\.org/x/sync/.*)$
+          msg: a run has one thread of control, and shares nothing mutable with other runs
+        - pattern: ^rand\.(ExpFloat64|Float\d+|U?[Ii]nt\d*N?|N|NormFloat64|Perm|Shuffle)$
+          msg: the global source does not replay; draw from Sim.Stream
+        - pattern: .
+          pkg: ^(crypto/rand|math/rand|hash/maphash)$
+          msg: it does not replay; draw from Sim.Stream
+    gocritic:
+      enabled-checks: [ruleguard]
+      disabled-checks: [appendAssign]
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${base-path}/sim/internal/bans/bans.go
+
+    # A folder imports only from the floors below it. The longest matching prefix decides.
+    depguard:
+      rules:
+        sim:
+          list-mode: lax
+          files: ["${base-path}/sim/**"]
+          deny: &project [{ pkg: github.com/txnsim/txnsim/, desc: a folder imports only from the floors below it }]
+          allow:
+            - &sim github.com/txnsim/txnsim/sim
+        world:
+          list-mode: lax
+          files: ["${base-path}/world/**"]
+          deny: *project
+          allow: [*sim, &world github.com/txnsim/txnsim/world]
+        faults:
+          list-mode: lax
+          files: ["${base-path}/faults/**"]
+          deny: *project
+          allow: [*sim, *world, &faults github.com/txnsim/txnsim/faults]
+        txn:
+          list-mode: lax
+          files: ["${base-path}/txn/**"]
+          deny: *project
+          allow: [*sim, *world, *faults, &txn github.com/txnsim/txnsim/txn]
+        memlock:
+          list-mode: lax
+          files: ["${base-path}/memlock/**"]
+          deny: *project
+          allow: [*sim, *world, *faults, *txn, &memlock github.com/txnsim/txnsim/memlock]
+        node:
+          list-mode: lax
+          files: ["${base-path}/node/**"]
+          deny: *project
+          allow: [*sim, *world, *faults, *txn, *memlock, github.com/txnsim/txnsim/node]
+        history-checkers:
+          list-mode: lax
+          files: ["${base-path}/checker/**", "!${base-path}/checker/invariant/**"]
+          deny: *project
+          allow: [*sim, &checker github.com/txnsim/txnsim/checker]
+        invariants:
+          list-mode: lax
+          files: ["${base-path}/checker/invariant/**"]
+          deny: *project
+          allow: [*sim, *world, *checker, github.com/txnsim/txnsim/txn$, github.com/txnsim/txnsim/txn/event]
+        scenarios:
+          list-mode: lax
+          files: ["${base-path}/scenarios/**"]
+          deny: [{ pkg: github.com/txnsim/txnsim/cmd, desc: a folder imports only from the floors below it }]
+
+  exclusions:
+    rules:
+      # Only simulated code has to be deterministic.
+      - linters: [forbidigo]
+        path-except: &simulated ^((sim|world|faults|txn|memlock|node|checker/invariant|scenarios/(workload|nemesis|generate))/.*|scenarios/[^/]*)\.go$
+      - linters: [gocritic]
+        text: "^ruleguard:"
+        path-except: *simulated
+      - linters: [forbidigo]
+        path: _test\.go$
+      - linters: [gocritic]
+        text: "^ruleguard:"
+        path: _test\.go$
+      # A test may drive its package from any floor.
+      - linters: [depguard]
+        path: _test\.go$
