@@ -66,8 +66,15 @@ func (n *narrator) readCluster(e sim.Event) {
 			n.leaders[e.Region.ID] = e.Peer
 		}
 	case event.SteppedDown:
+		delete(n.handing[e.Store.String()], e.Region.ID)
 		n.onPeer(Minor, e.Peer, "%s stops leading %s", e.Store, e.Region.ID)
 	case event.Handoff:
+		if store := e.Store.String(); !e.Abandoned {
+			if n.handing[store] == nil {
+				n.handing[store] = map[txn.RegionID]txn.StoreID{}
+			}
+			n.handing[store][e.Region.ID] = e.To
+		}
 		if note := n.onPeer(Routine, e.Peer, "%s tells %s to take %s over", e.Store, e.To, e.Region.ID); e.Abandoned {
 			note.Text, note.Weight = fmt.Sprintf("%s gives up handing %s to %s, and leads on", e.Store, e.Region.ID, e.To), Notable
 		}
@@ -104,7 +111,8 @@ func (n *narrator) reshaped(e event.Reshaped) {
 	}
 	switch id := e.Region.ID; e.Kind {
 	case event.EntrySplit:
-		n.onPeer(Notable, e.Peer, "%s splits: the new %s takes %s", id, e.Other.ID, Span(e.Other.Range)).Range = &txn.Range{Start: e.Region.Start, End: e.Other.End}
+		note := n.onPeer(Notable, e.Peer, "%s splits: the new %s takes %s", id, e.Other.ID, Span(e.Other.Range))
+		note.Range = &txn.Range{Start: e.Region.Start, End: e.Other.End}
 	case event.EntryCommitMerge:
 		n.onPeer(Notable, e.Peer, "%s absorbs %s, and now has %s", id, e.Other.ID, Span(e.Region.Range))
 	case event.EntryPrepareMerge:
@@ -126,6 +134,7 @@ func (n *narrator) changed(e world.Changed) {
 		note.Text, note.Txns = e.Machine+" restarts", nil
 	case world.Crashed:
 		n.crashed[e.Machine] = true
+		delete(n.handing, e.Machine)
 		n.forgetClaims(n.current[e.Machine])
 		if lost := n.forget(e.Machine); lost != nil {
 			note.aboutLocks(lost).remark(", and loses %s, which it had only in memory", n.lockList(lost))

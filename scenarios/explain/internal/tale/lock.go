@@ -150,6 +150,9 @@ func (n *narrator) granted(e event.LockGranted) {
 	if e.WithConflict {
 		note.remark(", over a newer commit")
 	}
+	if e.Mode == txn.Persistent && listed(n.replica(store, e.Region).table, e.Key, e.Start) {
+		note.remark(", and keeps an older copy for %s in its table", Word(e.Key))
+	}
 	for _, rival := range n.claims[e.Key] {
 		if rival != e.Start && client != rawClient {
 			note.about(rival).remark(", while %s still believes that it holds %s", n.Names.Of(rival), Word(e.Key))
@@ -177,7 +180,8 @@ func (n *narrator) lockList(locks []txn.KeyLock) string {
 
 func (note *Note) aboutLocks(locks []txn.KeyLock) *Note {
 	for _, l := range locks {
-		note.about(l.Start).Keys = append(note.Keys, l.Key)
+		note.about(l.Start)
+		note.Keys = append(note.Keys, l.Key)
 	}
 	return note
 }
@@ -229,7 +233,8 @@ func (l *locks) elsewhere(store string, r *replica, lock txn.KeyLock) bool {
 func (n *narrator) destroyed(e event.Destroyed) {
 	store := e.Store.String()
 	if lost := n.replica(store, e.Region).onlyInMemory(nil); lost != nil {
-		n.say(Cluster, Notable, store, "%s destroys its peer of %s, and with it %s, which it had only in memory", store, e.Region, n.lockList(lost)).aboutLocks(lost)
+		note := n.say(Cluster, Notable, store, "%s destroys its peer of %s", store, e.Region)
+		note.aboutLocks(lost).remark(", and with it %s, which it had only in memory", n.lockList(lost))
 	}
 	delete(n.replicas[store], e.Region)
 }
@@ -240,10 +245,12 @@ func (n *narrator) wordDrop() {
 	}
 }
 
-// remarkOnRead points out a read from a deposed leader, or one that passes a lock which could commit below it.
+// remarkOnRead points out a read from a leader that is or may be deposed, or one that passes a lock which could commit below it.
 func (n *narrator) remarkOnRead(note *Note, store string, region txn.RegionID, read *txn.Read) {
 	if leader := n.leaders[region]; leader.Store.String() != store {
 		note.remark(", although %s has been elected in its place", leader.Store)
+	} else if heir := n.handing[store][region]; heir != 0 {
+		note.remark(" from its lease, although it has told %s to take over", heir)
 	}
 	for _, key := range read.Keys {
 		if l := n.replica(store, region).engine.Row(key).Lock; l != nil && l.Type < txn.LockOnly && l.Start < read.TS && l.MinCommit <= read.TS {

@@ -208,6 +208,8 @@ func (n *narrator) failure(err error) string {
 		return fmt.Sprintf("%s holds %s (%s)", n.Names.Of(e.Locks[0].Start), Word(e.Locks[0].Key), e.Code)
 	case e.Reason == "SelfRolledBack":
 		return fmt.Sprintf("it has been rolled back there (%s)", e.Code)
+	case e.Reason == "LockForUpdateTsMismatch":
+		return fmt.Sprintf("the lock there is not the one that it took (%s)", e.Code)
 	case e.Code == txn.WriteConflict && n.committers[e.TS] != 0:
 		return fmt.Sprintf("%s has committed there, at %s (%s)", n.Names.Of(n.committers[e.TS]), e.TS, e.Code)
 	case e.Code == txn.WriteConflict && e.Reason != "":
@@ -246,6 +248,9 @@ func (n *narrator) finished(e *event.Finished) {
 	case r.Status != 0:
 		asker := n.actor(r.Request.By)
 		note := n.concerning(Notable, store, r.Request, "%s asks %s about %s at %s: %s", asker, store, n.Names.Of(start), keyList(keys), findings[r.Status])
+		if c, ok := r.Request.Command.(*txn.CheckTxnStatus); ok && r.Status == txn.StatusAlive && r.Locks != nil && r.Locks[0].Expired(c.Now) {
+			note.Text += ", although its lock has outlived its TTL"
+		}
 		if r.Pushed {
 			note.Text += ", and must commit above " + asker + "'s snapshot"
 		}

@@ -29,6 +29,8 @@ type narrator struct {
 	logs    map[logID]txn.Index         // where each ends
 	crashed map[string]bool
 	severed map[string]bool // the network's faults since it last healed
+	// handing has whom each store has told to take over, until it next asks a quorum whether it still leads.
+	handing map[string]map[txn.RegionID]txn.StoreID
 	holding map[string]bool // the rules that have caught something, by name
 	caught  map[catching]bool
 }
@@ -48,7 +50,7 @@ func newNarrator(t *Tale, s *script.Scenario) *narrator {
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
 		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{},
-		holding: map[string]bool{}, caught: map[catching]bool{},
+		handing: map[string]map[txn.RegionID]txn.StoreID{}, holding: map[string]bool{}, caught: map[catching]bool{},
 	}
 }
 

@@ -12,15 +12,17 @@ import (
 // A probe is told in the words of its summary, unless other notes already say as much, or it is everyday noise.
 // An entry stands for one probe, or for a family such as "resolve". A probe that is in no list is notable.
 var (
-	impliedProbes = set(`memlock.inserted memlock.cleared lock.pipelined write.failed election wait.queued wait.timed-out deadlock.detected
-		client.primary-locked client.prewritten client.primary-committed client.undetermined client.heartbeat client.redirected
-		status.expired status.expired-pessimistic status.missing status.pushed prewrite.lock-lost prewrite.one-phase prewrite.long-value
-		prewrite.not-synced resolve.committed resolve.rolled-back resolve.pessimistic rollback.collapsed commit.below-minimum
-		latch.deadline transfer.frozen transfer.thawed read.from-lock prewrite.amended transfer.flushed transfer.handoff transfer.abandoned merge.prepared merge.committed merge.rolled-back merge.flushed
-		split.applied split.proposed move store.recovered store.checkpoint log.compacted gc.too-early gc.dropped-range gc.resolved-lock`)
-	routineProbes = set(`transfer.fence-applied client.primary-dropped memlock.fallback`)
-	minorProbes   = set(`client.no-answer client.regrouped client.statement-retried lease snapshot peer resolve.bypassed wait.delayed-wake
-		wait.resumed lock.renewed gc.collected gc.scanned resolve.region-wide disk.torn-record write.replaced`)
+	impliedProbes = set(`client.heartbeat client.prewritten client.primary-committed client.primary-locked client.redirected
+		client.undetermined commit.below-minimum deadlock.detected election gc.dropped-range gc.resolved-lock
+		gc.too-early latch.deadline lock.pipelined log.compacted memlock.cleared memlock.inserted merge.committed
+		merge.flushed merge.prepared merge.rolled-back move prewrite.amended prewrite.lock-lost prewrite.long-value
+		prewrite.not-synced prewrite.one-phase read.from-lock resolve.committed resolve.pessimistic resolve.rolled-back
+		rollback.collapsed split.applied split.proposed status.expired status.expired-pessimistic status.missing
+		status.pushed store.checkpoint store.recovered transfer.abandoned transfer.flushed transfer.frozen
+		transfer.handoff transfer.thawed wait.queued wait.timed-out write.failed`)
+	routineProbes = set(`client.primary-dropped memlock.fallback transfer.fence-applied`)
+	minorProbes   = set(`client.no-answer client.regrouped client.statement-retried disk.torn-record gc.collected gc.scanned lease
+		lock.renewed peer resolve.bypassed resolve.region-wide snapshot wait.delayed-wake wait.resumed write.replaced`)
 )
 
 func set(words string) map[string]bool {
@@ -39,6 +41,9 @@ func (n *narrator) reached(e sim.Reached) {
 		for _, key := range keys {
 			n.amended[claim{key, start}] = n.unlocked[claim{key, start}]
 		}
+	}
+	if name == "lease.read-index" {
+		delete(n.handing, e.At)
 	}
 	weight := Notable
 	switch {
@@ -134,7 +139,8 @@ func (n *narrator) readWaits(e sim.Event) {
 		edges := List(e.Chain, func(w txn.WaitFor) string { return name(w.Waiter) + " waits for " + name(w.Holder) })
 		note := n.onWait(Notable, e.Store, e.Chain[len(e.Chain)-1], "the detector on %s finds a deadlock: %s", e.Store, edges)
 		for _, w := range e.Chain {
-			note.about(w.Waiter).Keys = append(note.Keys, w.Key)
+			note.about(w.Waiter)
+			note.Keys = append(note.Keys, w.Key)
 		}
 	case event.Detector:
 		n.say(Cluster, Minor, e.Store.String(), "%s", e)
