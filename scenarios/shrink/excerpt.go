@@ -13,8 +13,11 @@ import (
 // excerpt bets that only a few transactions near the violation matter, on a cluster that starts as they found it.
 // Nearly any cut to a long run shifts the race at its end, but an excerpt is short enough to try under many seeds, or to pin.
 func (z *shrinker) excerpt(r recording) bool {
-	const effort, mostSeeds, mostPinned = 60_000, 100, 1500
+	const effort, mostSeeds = 60_000, 100
 	for _, txns := range r.selections(z.violation.Key) {
+		if z.exhausted() {
+			break
+		}
 		part, setUp := r.only(txns, z.s)
 		timetable := mend(nameClients(withSteps(setUp, part.timetable(part.end))))
 		for i, enough := 0, z.spent+effort; i < mostSeeds && z.spent < enough && !z.exhausted(); i++ {
@@ -23,7 +26,7 @@ func (z *shrinker) excerpt(r recording) bool {
 			}
 		}
 		for _, s := range part.replays(setUp, commandGate) {
-			if len(s.Steps) <= mostPinned && z.tryAny(s, 3) {
+			if z.tryAny(s, 3) {
 				z.setBar()
 				z.unpin()
 				return true

@@ -15,7 +15,7 @@ const worthPinning = 8
 // and releases them in the order in which they passed. Few of those rules are needed, and the rest are then removed.
 // It reports whether it found a plain sequence that fails more often than the current scenario, or at all if that is a timetable.
 func (z *shrinker) pin() bool {
-	const attempts, mostSteps = 4, 1500
+	const attempts = 4
 	bar := z.failing()
 	if timed(z.s) {
 		bar = 0
@@ -25,14 +25,14 @@ func (z *shrinker) pin() bool {
 	var best state
 	base := nameRules(z.s)
 	runs := z.failures(base, attempts)
-	for i := 0; i < len(runs) && bar < Seeds; i++ {
+	for i := 0; i < len(runs) && bar < Seeds && !z.exhausted(); i++ {
 		r := z.record(runs[i], keysOf(base))
 		if i == 0 && r.wrong > r.end {
 			runs = slices.Insert(runs, 1, z.failures(withEnding(base), attempts)...)
 		}
 		for _, gate := range gates {
 			for _, s := range slices.Concat(r.replays(base, gate), r.slowReplays(base, gate)) {
-				if bar == Seeds || len(s.Steps) > mostSteps || z.exhausted() {
+				if bar == Seeds || z.exhausted() {
 					continue
 				}
 				if _, n := z.count(s, 4, 1+bar*3/Seeds); n == 0 {

@@ -90,6 +90,7 @@ func (z *shrinker) record(from state, keys []string) recording {
 		}
 	}
 	z.run(from.s, scenarios.Options{Trace: r.trace, Watch: r.watch})
+	z.spent += 2 * from.events // for the tracing
 	r.wrong = from.violation.At - r.began
 	return r.recording
 }

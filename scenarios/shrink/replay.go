@@ -36,7 +36,11 @@ func replicates(m faults.Moment) bool {
 // replays returns the recording as a plain sequence, and first with none of its faults left to chance.
 func (r recording) replays(base *script.Scenario, gate func(faults.Moment) bool) []*script.Scenario {
 	c, _ := base.Config()
-	s := mend(nameClients(withSteps(base, r.sequence(gate, c.World.NetworkLatency+c.World.DiskLatency+c.World.StageLatency))))
+	steps := r.sequence(gate, c.World.NetworkLatency+c.World.DiskLatency+c.World.StageLatency)
+	if steps == nil {
+		return nil
+	}
+	s := mend(nameClients(withSteps(base, steps)))
 	calm := withSteps(s)
 	for _, step := range s.Steps {
 		switch f, _ := faultOf[faults.Fault](step); f.(type) {
@@ -87,9 +91,10 @@ func losing(step script.Step) script.Step {
 }
 
 // sequence returns the recording's steps in order, with a sleep wherever nothing happened for longer than hop.
+// It returns nil if there would be too many to reduce.
 func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []script.Step {
 	// What came soon after the violation must not overtake it.
-	const aftermath = 10
+	const aftermath, mostSteps = 10, 1500
 	var rules, steps []script.Step
 	var last time.Duration
 	sleepUntil := func(at time.Duration) {
@@ -99,6 +104,9 @@ func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []
 		last = at
 	}
 	for _, e := range r.entries {
+		if len(rules)+len(steps) > mostSteps {
+			return nil
+		}
 		switch {
 		case e.isStep() && e.moment.Point != "":
 			rules = append(rules, script.Step{Action: script.On{Moment: e.moment, Step: e.step}})
@@ -109,12 +117,13 @@ func (r recording) sequence(gate func(faults.Moment) bool, hop time.Duration) []
 		case e.at <= r.wrong+aftermath*hop && (e.free && gate(e.moment) || e.cutShort):
 			sleepUntil(e.at)
 			name := "pin" + strconv.Itoa(len(rules))
-			// A rule does not count what an older one catches, so the rule for the later passage must be the older.
-			rules = slices.Insert(rules, 0, faultStep(faults.Rule{Verb: faults.Hold, Name: name, Moment: e.moment}))
+			rules = append(rules, faultStep(faults.Rule{Verb: faults.Hold, Name: name, Moment: e.moment}))
 			steps = append(steps, faultStep(faults.Release{Name: name}))
 		}
 	}
 	sleepUntil(r.end)
+	// A rule does not count what an older one catches, so the rule for the later passage must be the older.
+	slices.Reverse(rules)
 	return append(rules, steps...)
 }
 
