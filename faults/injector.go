@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/world"
@@ -36,6 +37,17 @@ func NewInjector(w *world.World, servers ...string) *Injector {
 	in := &Injector{world: w, process: w.Sim.Spawn("faults"), servers: servers}
 	w.Sim.SetGate(in)
 	return in
+}
+
+// DefaultMix has every kind of fault, that far apart on average. Each machine so far that is no server is a client.
+func (in *Injector) DefaultMix(every time.Duration) Mix {
+	m := Mix{Kinds: Kinds(), Every: every, Servers: in.servers, MaxDrift: 5}
+	for _, machine := range in.world.Machines() {
+		if !slices.Contains(in.servers, machine.Name) {
+			m.Clients = append(m.Clients, machine.Name)
+		}
+	}
+	return m
 }
 
 // Injected is the event of a fault.

@@ -71,18 +71,22 @@ func (m *Mix) Server(c sim.Choices) string {
 // Draw returns a fault about a key, or about any if that is empty. It may come after traps: faults that wait
 // for something that it leads to. Some others wait for a probe. So they land in the narrow windows.
 func (m *Mix) Draw(c sim.Choices, key string) []Episode {
+	return m.DrawOf(c, key, sim.Pick(c, m.Kinds...), 0)
+}
+
+// DrawOf is Draw for a given kind, with at least that many traps if it leads anywhere.
+func (m *Mix) DrawOf(c sim.Choices, key string, kind Kind, traps int) []Episode {
 	if m.key = key; key == "" && len(m.Keys) > 0 {
 		m.key = sim.Pick(c, m.Keys...)
 	}
-	kind := sim.Pick(c, m.Kinds...)
 	var episodes []Episode
-	for len(kind.LeadsTo) > 0 && len(episodes) < 3 && sim.Chance(c, 45) {
-		episodes = append(episodes, m.trap(c, kind.LeadsTo))
+	for n := 0; len(kind.LeadsTo) > 0 && n < 3 && (n < traps || sim.Chance(c, 35)); n++ {
+		episodes = append(episodes, m.trap(c, kind.LeadsTo)...)
 	}
 	switch e := kind.Draw(m, c); {
 	case m.Focus != "" && sim.Chance(c, 75):
 		episodes = append(episodes, m.arm(c, e, m.Focus))
-	case sim.Chance(c, 20):
+	case traps == 0 && sim.Chance(c, 15):
 		episodes = append(episodes, m.arm(c, e, m.point(c, sim.Probe)))
 	default:
 		episodes = append(episodes, e)
@@ -90,19 +94,22 @@ func (m *Mix) Draw(c sim.Choices, key string) []Episode {
 	return slices.DeleteFunc(episodes, func(e Episode) bool { return e.Begin == nil })
 }
 
-// trap draws a fault at one of the points whose names start so.
-func (m *Mix) trap(c sim.Choices, prefixes []string) Episode {
+// trap picks one of the points whose names start so. It holds that point, or has another fault strike there, or both.
+func (m *Mix) trap(c sim.Choices, prefixes []string) (episodes []Episode) {
 	prefix := sim.Pick(c, prefixes...)
 	point := sim.Pick(c, slices.DeleteFunc(slices.Clone(allPoints()), func(p sim.Point) bool { return !strings.HasPrefix(p.String(), prefix) })...)
 	holds := m.HoldInTraps && point.Kind() != sim.Probe || slices.ContainsFunc(m.Kinds, func(k Kind) bool { return k.Name == holdKinds[point.Kind()] })
-	if !holds || sim.Chance(c, 25) {
-		return m.arm(c, sim.Pick(c, m.Kinds...).Draw(m, c), point.String())
+	if holds {
+		moment := Moment{Point: point.String()}
+		if point.Kind() == sim.Stage && sim.Chance(c, 70) {
+			moment.Store = m.Server(c)
+		}
+		episodes = append(episodes, m.Rule(Hold, moment))
 	}
-	moment := Moment{Point: point.String()}
-	if point.Kind() == sim.Stage && sim.Chance(c, 70) {
-		moment.Store = m.Server(c)
+	if !holds || sim.Chance(c, 50) {
+		episodes = append(episodes, m.arm(c, sim.Pick(c, m.Kinds...).Draw(m, c), point.String()))
 	}
-	return m.Rule(Hold, moment)
+	return episodes
 }
 
 // arm makes an episode wait for a point: often, for its own victim to be there.

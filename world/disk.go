@@ -41,6 +41,7 @@ type Disk struct {
 	machine *Machine
 	random  *rand.Rand
 	slow    time.Duration
+	stall   sim.Timer // a slow flush is a wait that can be cut short
 	written int64
 	lost    bool
 
@@ -63,8 +64,13 @@ type syncRequest struct {
 	done    sim.Handler
 }
 
-// Slow adds up to d to each sync.
-func (d *Disk) Slow(extra time.Duration) { d.slow = extra }
+// Slow adds up to that much to each sync, the one under way included.
+func (d *Disk) Slow(extra time.Duration) {
+	if d.slow = extra; d.stall.Running() {
+		d.stall.Stop()
+		d.machine.host.flush()
+	}
+}
 
 // Written returns how many bytes have ever been written.
 func (d *Disk) Written() int64 { return d.written }
@@ -96,6 +102,7 @@ func (d *Disk) append(record []byte) {
 
 func (d *Disk) crash(loss Loss) {
 	d.syncs, d.flushed = nil, 0
+	d.stall.Stop()
 	if d.file == nil {
 		return
 	}
@@ -177,7 +184,11 @@ func (h *Host) Sync(subject sim.Subject, done sim.Handler) {
 func (h *Host) flush() {
 	d := &h.machine.Disk
 	d.flushed = len(d.syncs)
-	h.Work(latency(d.random, h.machine.world.config.DiskLatency+d.slow), (*flushedHost)(h))
+	if took := latency(d.random, h.machine.world.config.DiskLatency+d.slow); d.slow > 0 {
+		h.Set(&d.stall, took, (*flushedHost)(h))
+	} else {
+		h.Work(took, (*flushedHost)(h))
+	}
 }
 
 type (

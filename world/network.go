@@ -27,6 +27,12 @@ type Receiver interface {
 	Receive(from Sender, m Message)
 }
 
+// ReceiverFunc makes a Receiver of a function.
+type ReceiverFunc func(from Sender, m Message)
+
+// Receive calls f.
+func (f ReceiverFunc) Receive(from Sender, m Message) { f(from, m) }
+
 // A Sender is where a message came from, and where its reply goes.
 type Sender struct {
 	Addr Addr

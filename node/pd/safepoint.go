@@ -67,7 +67,8 @@ func (pd *PD) scheduleDrop(to world.Sender, request *txn.PDRequest, now txn.Time
 func (pd *PD) finishDrop(to world.Sender, request *txn.PDRequest) {
 	var finished []txn.Drop
 	if i := slices.IndexFunc(pd.drops, func(d txn.Drop) bool { return d.TS == request.TS }); i >= 0 {
-		finished, pd.drops = []txn.Drop{pd.drops[i]}, slices.Delete(pd.drops, i, i+1)
+		finished = append(finished, pd.drops[i])
+		pd.drops = slices.Delete(pd.drops, i, i+1)
 	}
 	pd.save(func() {
 		for _, drop := range finished {

@@ -12,41 +12,59 @@ import (
 
 // An actor is one of a story's transactions.
 type actor struct {
-	name    string
-	options txn.Options
-	written []txn.Key
-	queue   []script.Statement
-	patient bool
-	stops   []int // the lengths of queue at which it is stopped
+	name, serial string
+	options      txn.Options
+	written      []txn.Key
+	queue        []script.Statement
+	patient      bool
+	stops        []int // the lengths of queue at which it is stopped
 }
 
-// transaction begins a transaction of up to n statements, and runs it until it ends or, if it is a victim, is stopped.
-func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
+// begins starts a transaction about key, or returns nil if every client has one. It mostly takes the
+// client that has been idle for longest, since the story cannot know whose last statement is still waiting.
+func (s *story) begins(key txn.Key, readOnly bool) *actor {
 	if len(s.idle) == 0 {
-		return
+		return nil
+	}
+	i := 0
+	if s.chance(10) {
+		i = s.IntN(len(s.idle))
 	}
 	s.serial++
-	serial, writes := strconv.Itoa(s.serial), 0
+	a := &actor{name: s.idle[i], serial: strconv.Itoa(s.serial), options: workload.DrawOptions(s, &s.habits)}
+	s.idle = slices.Delete(s.idle, i, i+1)
+	s.say(a, script.Begin{Options: a.options}, false)
+	s.meet(a.name)
+	s.misroute(a.name, key, readOnly)
+	return a
+}
+
+// glance runs a transaction of one statement.
+func (s *story) glance(a *actor, statement script.Statement) {
+	a.queue = []script.Statement{statement, script.Commit{}}
+	s.proceed(a)
+}
+
+// transaction runs a transaction of up to n statements, until it ends or, if it is a victim, is stopped.
+func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
+	a, writes := s.begins(keys[0], readOnly), 0
+	if a == nil {
+		return
+	}
 	d := workload.Drawer{
 		Choices: s, Style: s.style,
-		Value: func() string { writes++; return serial + string(rune('a'+writes-1)) },
+		Value: func() string { writes++; return a.serial + "." + strconv.Itoa(writes) },
 		// A story cannot react to a lock that fails, so no two of its transactions share an index entry.
-		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(serial) },
+		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(a.serial) },
 	}
-	i := s.IntN(min(len(s.idle), 3))
-	a := &actor{name: s.idle[i], options: workload.DrawOptions(s, &s.habits), patient: s.chance(s.patience)}
-	s.idle = slices.Delete(s.idle, i, i+1)
-	a.queue = append(d.Statements(keys, n, readOnly), script.Commit{})
+	a.queue, a.patient = append(d.Statements(keys, n, readOnly), script.Commit{}), s.chance(s.patience)
 	if s.chance(4) {
 		a.queue[len(a.queue)-1] = script.Rollback{}
 	}
 	for more := victim; more; more = len(a.stops) < 2 && s.chance(40) {
-		// The commit is one statement, but half of the protocol.
-		a.stops = append(a.stops, sim.Pick(s, 0, sim.Between(s, 1, len(a.queue)-1)))
+		// The commit is one statement, but half of the protocol. Of the rest, the first takes the primary.
+		a.stops = append(a.stops, sim.Pick(s, 0, 0, len(a.queue)-1, sim.Between(s, 1, len(a.queue)-1)))
 	}
-	s.say(a, script.Begin{Options: a.options}, false)
-	s.meet(a.name)
-	s.misroute(a.name, keys[0], readOnly)
 	s.proceed(a)
 }
 
@@ -59,6 +77,9 @@ func (s *story) proceed(a *actor) {
 		statement := a.queue[0]
 		a.queue = a.queue[1:]
 		keys := a.keysOf(statement)
+		if s.echoes && len(keys) > 0 && len(a.stops) > 0 && len(a.queue) >= slices.Min(a.stops) {
+			s.echo(a, statement)
+		}
 		if !slices.Contains(a.stops, len(a.queue)) {
 			s.say(a, statement, a.patient && len(keys) > 0)
 			continue

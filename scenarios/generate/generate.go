@@ -32,11 +32,12 @@ func FromSeed(seed sim.Seed, options Options) *script.Scenario {
 // From draws a scenario from any source of choices. It leaves the scenario's own seed at its default.
 func From(c sim.Choices, options Options) *script.Scenario {
 	g := &generator{Choices: c, Options: options, scenario: script.New()}
-	story := !sim.Chance(c, 35)
+	story := !sim.Chance(c, 25)
 	g.drawCluster()
 	g.drawSettings(story)
 	g.drawTransactions()
 	g.drawFaultKinds()
+	g.drawLosses()
 	if story {
 		g.drawStory()
 	} else {
@@ -58,6 +59,7 @@ type generator struct {
 	times    map[string]time.Duration // the settings that are times
 	habits   script.Workload
 	kinds    []string
+	lost     []txn.CommandName
 }
 
 func (g *generator) chance(percent int) bool { return sim.Chance(g, percent) }
@@ -84,7 +86,7 @@ const indexKeys = "x"
 func (g *generator) drawCluster() {
 	s := g.scenario
 	s.Stores = sim.Pick(g, 3, 3, 3, 3, 3, 4, 5)
-	g.keys = []txn.Key{"a", "b", "c", "d", "e", "f"}[:sim.Pick(g, 1, 2, 2, 3, 3, 3, 4, 6)]
+	g.keys = []txn.Key{"a", "b", "c", "d", "e", "f"}[:sim.Pick(g, 1, 2, 3, 3, 3, 4, 4, 6)]
 	if g.chance(75) {
 		s.Regions = subset(g, sim.Pick(g, 50, 100), append(slices.Clone(g.keys[1:]), indexKeys)...)
 	}
@@ -101,24 +103,26 @@ func (g *generator) drawTransactions() {
 		Commit: sim.Pick(g, []txn.CommitMode{txn.TwoPC}, []txn.CommitMode{txn.AsyncCommit}, subset(g, 60, txn.TwoPC, txn.AsyncCommit, txn.OnePC)),
 		Fair:   sim.Pick(g, 0, 0, 50, 100),
 		Reads:  sim.Pick(g, 5, 25, 50),
-		Size:   sim.Between(g, 2, 4),
+		Size:   sim.Between(g, 2, 5),
 	}
 }
 
 // drawFaultKinds keeps the kinds few: frequent restarts would erase the evidence of a leak.
 func (g *generator) drawFaultKinds() {
-	general := sim.Pick(g, 5, 12, 30)
+	general, planned := sim.Pick(g, 3, 10, 30), sim.Pick(g, 0, 25, 75)
 	for _, kind := range nemesis.Kinds() {
 		percent := general
-		switch {
-		case kind.Name == "move" && g.scenario.Stores <= 3:
-			continue
-		case kind.Name == "transfer":
+		switch kind.Name {
+		case "transfer":
 			percent = 55
-		case kind.LeadsTo != nil:
-			percent = 30
-		case kind.Name == "isolate", kind.Name == "lag", kind.Name == "crash", kind.Name == "delay", kind.Name == "stall":
-			percent += 15
+		case "split", "merge", "gc":
+			percent = planned
+		case "move":
+			percent = min(g.scenario.Stores-3, 1) * 60
+		case "isolate", "lag":
+			percent += 25
+		case "crash", "delay", "stall":
+			percent += 12
 		}
 		if g.chance(percent) {
 			g.kinds = append(g.kinds, kind.Name)
@@ -135,16 +139,28 @@ func (g *generator) drawLoad() {
 	w.Name = sim.Pick(g, "mixed", "mixed", "mixed", "mixed", "bank", "append", "register")
 	w.Clients, w.Txns, w.Keys = sim.Between(g, 2, 8), sim.Between(g, 80, 160), sim.Pick(g, 2, 4, 4, 8, 16, 64)
 	w.Skew, w.Think = sim.Pick(g, 0, 0, 1.5), sim.Pick(g, 0, g.tick/10, g.tick/2)
-	for i := 1; i <= w.Clients/2 && g.chance(40); i++ {
-		g.loseCleanUp(script.WorkloadClient(1, i))
+	for i := range min(len(g.lost)*w.Clients/2, w.Clients-1) {
+		// The script's end releases its rules, and this one ends at once.
+		g.add(script.At{Time: time.Millisecond, Step: script.Step{Action: g.loss(script.WorkloadClient(1, i+1), i)}})
 	}
 	g.add(w)
 	g.add(script.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 3, 6, 12) * max(g.tick/4, w.Think), Focus: g.Focus})
 }
 
-// loseCleanUp loses, for the whole script, one kind of request that a client's transactions can do without.
-func (g *generator) loseCleanUp(client string) {
-	command := sim.Pick(g, txn.CmdPessimisticRollback, txn.CmdPessimisticRollback, txn.CmdRollback, txn.CmdTxnHeartBeat)
-	moment := faults.Moment{Point: command.Points().Request.String(), By: client}
-	g.add(script.Fault{Fault: faults.Rule{Verb: faults.Drop, Name: "lost-" + client, Moment: moment}})
+// drawLosses picks the requests that some clients lose for the whole script, so that others find their locks left behind.
+func (g *generator) drawLosses() {
+	for _, loss := range []struct {
+		command txn.CommandName
+		percent int
+	}{{txn.CmdPessimisticRollback, 45}, {txn.CmdCommit, 15}, {txn.CmdRollback, 8}, {txn.CmdTxnHeartBeat, 8}} {
+		if g.chance(loss.percent) {
+			g.lost = append(g.lost, loss.command)
+		}
+	}
+}
+
+// loss returns the step that makes a client the ith of those.
+func (g *generator) loss(client string, i int) script.Action {
+	moment := faults.Moment{Point: g.lost[i%len(g.lost)].Points().Request.String(), By: client}
+	return script.Fault{Fault: faults.Rule{Verb: faults.Drop, Name: "lost-" + client, Moment: moment}}
 }

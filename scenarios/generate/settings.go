@@ -16,7 +16,7 @@ var knobs = []struct {
 }{
 	{"locks", 40, []string{"pipelined", "persistent"}},
 	{"amend-lost-locks", 15, []string{"false"}},
-	{"memlock-peer-limit", 25, []string{"1B", "100B", "200B"}},
+	{"memlock-peer-limit", 40, []string{"1B", "100B", "100B", "200B", "200B", "300B"}},
 	{"memlock-store-limit", 8, []string{"100B", "300B"}},
 	{"pipelined-fallback", 10, []string{"true"}},
 	{"async-apply-prewrite", 15, []string{"true"}},
@@ -76,7 +76,7 @@ func (g *generator) drawSettings(story bool) {
 		{"rpc-timeout", c.RPCTimeout, 85, []time.Duration{5, 20, 50}, true, false},
 		{"retry-budget", c.RetryBudget, 80, []time.Duration{2, 20, 100}, false, false},
 		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true, false},
-		{"async-commit-window", c.AsyncCommitWindow, 40, []time.Duration{1, 5, 100, 600}, true, false},
+		{"async-commit-window", c.AsyncCommitWindow, 60, []time.Duration{1, 5, 900, 900}, false, false},
 		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false, true},
 		{"memlock-reactivate-after", c.MemlockReactivate, 20, []time.Duration{1, 20}, false, false},
 		{"gc-life-time", c.GCLifeTime, 100, []time.Duration{0, 1, 10, 50}, false, false},

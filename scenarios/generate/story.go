@@ -2,6 +2,7 @@ package generate
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -20,8 +21,10 @@ import (
 type story struct {
 	*generator
 	mix     faults.Mix
+	planned []faults.Kind // those of the mix that are operations, with windows of their own
 	style   workload.Style
 	verbs   []faults.Verb // of its traps
+	echoes  bool          // every request of a victim arrives again later
 	idle    []string      // clients with no transaction
 	serial  int
 	pending []func()  // what is left to do of the open windows, oldest first
@@ -36,8 +39,8 @@ type story struct {
 
 func (g *generator) drawStory() {
 	s := &story{
-		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), idle: []string{"T1", "T2", "T3", "T4", "T5"},
-		troubles: sim.Pick(g, 0, 20, 80), nesting: sim.Pick(g, 5, 30, 70), encores: sim.Pick(g, 10, 50), patience: sim.Pick(g, 10, 50, 90),
+		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), echoes: g.chance(25),
+		troubles: sim.Pick(g, 0, 30, 90), nesting: sim.Pick(g, 5, 30, 70), encores: sim.Pick(g, 10, 50), patience: sim.Pick(g, 10, 50, 90),
 	}
 	if slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
 		s.patience = 0 // it could wait for hours, or for ever
@@ -47,62 +50,80 @@ func (g *generator) drawStory() {
 	s.mix = nemesis.Mix(g.kinds, g.tick, g.scenario.Stores, nil, g.keys)
 	s.mix.Points, s.mix.Focus, s.mix.Leader = storyPoints(), g.Focus, func(key string) string { return s.suspect(g, txn.Key(key)).String() }
 	s.mix.HoldInTraps = true
-	for _, name := range s.idle[:sim.Pick(g, 0, 0, 1, 2)] {
-		s.meet(name)
-		s.add(script.Client{Name: name, Statement: script.Begin{}})
-		s.add(script.Client{Name: name, Statement: script.Rollback{}})
-		g.loseCleanUp(name)
+	s.planned = slices.DeleteFunc(slices.Clone(s.mix.Kinds), func(k faults.Kind) bool { return k.LeadsTo == nil })
+	for i := range sim.Pick(g, 4, 12, 12) {
+		s.idle = append(s.idle, "T"+strconv.Itoa(i+1))
 	}
-	for range sim.Between(g, 4, 10) {
+	for range sim.Between(g, 4, 14) {
 		s.chapter()
 	}
 }
 
 // meet lets faults name a client, which they can once it has a step of its own.
 func (s *story) meet(client string) {
-	if !slices.Contains(s.mix.Clients, client) {
-		s.mix.Clients = append(s.mix.Clients, client)
+	if n := len(s.mix.Clients); !slices.Contains(s.mix.Clients, client) {
+		if s.mix.Clients = append(s.mix.Clients, client); len(s.lost) > 0 && s.chance(60) {
+			s.add(s.loss(client, n))
+		}
 	}
 }
 
 func (s *story) chapter() {
-	if s.hot, s.doubt = []txn.Key{sim.Pick(s, s.keys...)}, 0; s.chance(s.troubles) {
-		s.trouble()
+	s.hot, s.doubt = []txn.Key{sim.Pick(s, s.keys...)}, 0
+	// In a busy chapter a rival and a reader look at each change. In a quiet one, what is left behind stays for later.
+	busy := s.chance(30)
+	if len(s.planned) > 0 && s.chance(s.troubles) {
+		s.start(s.mix.DrawOf(s, string(s.hot[0]), sim.Pick(s, s.planned...), 1))
+		s.maybe(35, s.sleep)
+		busy = s.chance(75)
 	} else {
 		s.transaction(s.someKeys(4), s.habits.Size, s.chance(s.habits.Reads/4), true)
 	}
-	beats := s.beats
-	if s.chance(20) {
-		beats = sim.Shuffled(s, beats)
-	}
-	for _, beat := range beats {
-		if s.chance(75) {
-			beat()
+	if busy {
+		s.maybe(70, s.reader)
+		s.maybe(85, s.trouble)
+		s.look()
+	} else {
+		for _, beat := range s.beats {
+			s.maybe(75, beat)
 		}
 	}
 	// Windows mostly nest, but some overlap.
-	for oldestFirst, encores := s.chance(40), 3; len(s.pending) > 0; {
+	for oldestFirst, encores := s.chance(50), 4; len(s.pending) > 0; encores-- {
 		i := len(s.pending) - 1
-		if s.chance(15) {
+		if s.chance(10) {
 			i = s.IntN(len(s.pending))
 		} else if oldestFirst {
 			i = 0
 		}
 		finish := s.pending[i]
 		s.pending = slices.Delete(s.pending, i, i+1)
-		if finish(); encores > 0 && s.chance(s.encores) {
-			encores--
-			s.encore()
+		switch finish(); {
+		case encores <= 0:
+		case busy:
+			s.look()
+		case s.chance(s.encores):
+			s.maybe(50, s.sleep)
+			s.maybe(70, s.rival)
+			s.maybe(50, s.reader)
 		}
 	}
 }
 
-// encore looks at what the closing of one window has done, while others are still open.
-func (s *story) encore() {
-	for _, beat := range []func(){s.sleep, s.rival, s.reader} {
-		if s.chance(55) {
-			beat()
-		}
+func (s *story) maybe(percent int, beat func()) {
+	if s.chance(percent) {
+		beat()
+	}
+}
+
+// look writes a hot key and reads it back, without waiting for either.
+func (s *story) look() {
+	key := sim.Pick(s, s.hot...)
+	if a := s.begins(key, false); a != nil {
+		s.glance(a, script.Write{Op: txn.OpPut, Key: key, Value: a.serial})
+	}
+	if a := s.begins(key, true); a != nil {
+		s.glance(a, script.Get{Keys: []txn.Key{key}})
 	}
 }
 
@@ -129,8 +150,16 @@ func (s *story) reader() {
 	s.transaction(s.someKeys(sim.Pick(s, 1, 1, 3)), 2, true, s.chance(s.nesting/4))
 }
 
+// trouble draws a fault. A transaction's window is most worth an operation, and an operation's any other fault.
 func (s *story) trouble() {
-	episodes := s.mix.Draw(s, string(sim.Pick(s, s.hot...)))
+	kinds := slices.DeleteFunc(slices.Clone(s.mix.Kinds), func(k faults.Kind) bool { return (k.LeadsTo != nil) == (s.doubt > 0) })
+	if len(kinds) == 0 || s.chance(45) {
+		kinds = s.mix.Kinds
+	}
+	s.start(s.mix.DrawOf(s, string(sim.Pick(s, s.hot...)), sim.Pick(s, kinds...), 0))
+}
+
+func (s *story) start(episodes []faults.Episode) {
 	for _, e := range episodes {
 		s.begin(e)
 	}
@@ -142,6 +171,9 @@ func (s *story) trouble() {
 // sleep lets some of the run's timeouts pass.
 func (s *story) sleep() {
 	timeout := max(sim.Pick(s, s.timeouts...), sim.Pick(s, s.timeouts...))
+	if s.chance(20 + s.doubt/2) {
+		timeout = longWait
+	}
 	s.add(script.Sleep{For: (timeout*5/4 + 100*time.Millisecond).Round(100 * time.Millisecond)})
 }
 
@@ -167,7 +199,7 @@ func (s *story) inject(f faults.Fault) {
 			s.add(script.DeleteRange{Range: txn.Range{Start: key, End: key + "0"}})
 		}
 		if s.chance(60) {
-			s.add(script.Sleep{For: holdsLapse})
+			s.add(script.Sleep{For: longWait})
 		}
 		step.Background = true
 	case script.Split, script.Merge, script.Move:
@@ -176,5 +208,5 @@ func (s *story) inject(f faults.Fault) {
 	s.scenario.Steps = append(s.scenario.Steps, step)
 }
 
-// holdsLapse is long enough for GC to pass the transactions of clients that have crashed.
-const holdsLapse = 45 * time.Second
+// longWait outlasts an operator's patience and then a lease, and the hold that a crashed client has on the safe point.
+const longWait = 45 * time.Second

@@ -49,7 +49,7 @@ func (s *story) trap(a *actor, statement script.Statement, keys []txn.Key) {
 	verb := sim.Pick(s, s.verbs...)
 	switch verb {
 	case faults.Hold:
-		moment.Point = sim.Pick(s, points.Request, points.Request, points.Request, points.Reply, points.Snapshot, points.Execute, points.Propose, points.Propose).String()
+		moment.Point = sim.Pick(s, points.Request, points.Request, points.Request, points.Reply, points.Snapshot, points.Execute, points.Propose, points.Propose, points.Propose).String()
 	case faults.Drop:
 		moment.Point = sim.Pick(s, points.Request, points.Reply, points.Reply).String()
 	case faults.Copy:
@@ -73,6 +73,11 @@ func (s *story) trap(a *actor, statement script.Statement, keys []txn.Key) {
 		moment.Nth = 1
 	}
 	s.begin(s.mix.Rule(verb, moment))
+}
+
+// echo keeps a copy of the first request of a statement, for later.
+func (s *story) echo(a *actor, statement script.Statement) {
+	s.begin(s.mix.Rule(faults.Copy, faults.Moment{Point: a.causes(statement)[0].Points().Request.String(), By: a.name}))
 }
 
 // The traps that are not rules: the client's own crash, and any other fault at that very moment.

@@ -18,7 +18,7 @@ func Kinds() []faults.Kind {
 	return append(faults.Kinds(),
 		faults.Kind{
 			Name: "transfer", Summary: "a planned change of leader, and often another back", Draw: transfer,
-			LeadsTo: []string{"transfer.", "transfer.", "raft.MsgTransferLeader", "raft.MsgTimeoutNow", "raft.MsgTimeoutNow", "raft.MsgVote", "apply"},
+			LeadsTo: []string{"transfer.", "raft.MsgTransferLeader", "raft.MsgTimeoutNow", "raft.MsgTimeoutNow", "raft.MsgVote", "apply"},
 		},
 		faults.Kind{
 			Name: "split", Summary: "a Region splits at a key in use, and often merges again", LeadsTo: []string{"split.", "apply", "sync", "raft.MsgVote"},
@@ -41,7 +41,7 @@ func Kinds() []faults.Kind {
 		},
 		faults.Kind{
 			Name: "gc", Summary: "a round of garbage collection",
-			LeadsTo: []string{"gc.", "ScanLock.r", "CheckTxnStatus.r", "ResolveLock.request"},
+			LeadsTo: []string{"gc.", "ScanLock.reply", "CheckTxnStatus.request", "ResolveLock.request"},
 			Draw:    func(_ *faults.Mix, c sim.Choices) faults.Episode { return planned(c, script.GC{}, nil) },
 		},
 		faults.Kind{Name: "misroute", Summary: "a client takes the wrong store for a Region's leader", Draw: misroute},

@@ -24,7 +24,7 @@ func DrawStyle(c sim.Choices) Style {
 	some := func(usual, high int) int { return sim.Pick(c, 0, usual, usual, high) }
 	return Style{
 		reads: some(20, 45), scans: some(20, 50), latest: some(20, 60),
-		locks: sim.Pick(c, 15, 50, 85), noWait: some(30, 90), readFirst: some(25, 90),
+		locks: sim.Pick(c, 15, 50, 85), noWait: sim.Pick(c, 0, 30, 90), readFirst: some(25, 90),
 		manyKeys: sim.Pick(c, 20, 50, 90),
 		inserts:  some(15, 50), indexed: some(25, 90), long: some(2, 30),
 	}
@@ -49,8 +49,9 @@ func (d Drawer) Statements(keys []txn.Key, n int, readOnly bool) []script.Statem
 			statements = append(statements, d.read(keys))
 		case sim.Chance(d, d.locks):
 			lock := script.Lock{Keys: d.some(keys), NoWait: sim.Chance(d, d.noWait), ReadFirst: sim.Chance(d, d.readFirst)}
-			if statements = append(statements, lock); sim.Chance(d, 50) {
-				statements = append(statements, d.write(lock.Keys[0])...)
+			statements = append(statements, lock)
+			for _, key := range sim.Shuffled(d, lock.Keys)[:d.IntN(len(lock.Keys)+1)] {
+				statements = append(statements, d.write(key)...)
 			}
 		default:
 			statements = append(statements, d.write(sim.Pick(d, keys...))...)
@@ -63,7 +64,7 @@ func (d Drawer) some(keys []txn.Key) []txn.Key {
 	if !sim.Chance(d, d.manyKeys) {
 		return []txn.Key{sim.Pick(d, keys...)}
 	}
-	return sim.Shuffled(d, keys)[:min(len(keys), sim.Between(d, 2, 3))]
+	return sim.Shuffled(d, keys)[:min(len(keys), sim.Pick(d, 2, 3, 3, 4))]
 }
 
 func (d Drawer) read(keys []txn.Key) script.Statement {
