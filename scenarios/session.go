@@ -156,7 +156,8 @@ func (s *session) getLatest(t *sim.Task, key txn.Key) workload.Result {
 	if err != nil {
 		return workload.Result{Err: err}
 	}
-	s.history.Latest = append(s.history.Latest, snapshot.LatestRead{Client: s.name, Key: string(key), Value: snapshot.Value(value), Call: call, Return: s.moment()})
+	s.history.Latest = append(s.history.Latest,
+		snapshot.LatestRead{Client: s.name, Key: string(key), Value: snapshot.Value(value), Call: call, Return: s.moment()})
 	return workload.Result{Values: []txn.Value{value}}
 }
 

@@ -45,7 +45,8 @@ func (c *Checker) onReleased(e event.Released) {
 		return
 	}
 	if first := slices.MinFunc(queue, func(a, b event.Waiting) int { return cmp.Compare(a.Waiter, b.Waiter) }); first.ID != e.Woken {
-		c.violate(WakeUpLost, on(e.Key, first.Waiter, first.Holder), "%s has released %q, and left %s, its first waiter, asleep", e.Store, e.Key, c.Name(first.Waiter))
+		c.violate(WakeUpLost, on(e.Key, first.Waiter, first.Holder),
+			"%s has released %q, and left %s, its first waiter, asleep", e.Store, e.Key, c.Name(first.Waiter))
 	}
 }
 
@@ -73,7 +74,8 @@ func (c *Checker) checkHeartbeat(check *txn.CheckTxnStatus, status txn.Status) {
 	}
 	for _, client := range slices.Sorted(maps.Keys(c.unrenewed)) {
 		if u := c.unrenewed[client]; u.start == check.Start && c.Now()-u.since > c.HeartbeatInterval {
-			c.violate(HeartbeatMissed, on(check.Primary, u.start), "the primary %q of %s has expired, though its client is running: it has sent no heartbeat in %s, and one is due every %s",
+			c.violate(HeartbeatMissed, on(check.Primary, u.start),
+				"the primary %q of %s has expired, though its client is running: it has sent no heartbeat in %s, and one is due every %s",
 				check.Primary, c.Name(u.start), (c.Now() - u.since).Round(time.Millisecond), c.HeartbeatInterval)
 		}
 	}

@@ -73,7 +73,8 @@ func (c *Checker) onDeleteLock(b *txn.Batch, key txn.Key, start txn.Timestamp, c
 func (c *Checker) replaceLock(b *txn.Batch, key txn.Key, start txn.Timestamp) durableLock {
 	old := c.locks[key]
 	if old.start != 0 && old.start != start {
-		c.violate(LockOverwritten, on(key, old.start, start), "a %s for %s has overwritten the lock that %s had on %q", b.Cause, c.Name(start), c.Name(old.start), key)
+		c.violate(LockOverwritten, on(key, old.start, start),
+			"a %s for %s has overwritten the lock that %s had on %q", b.Cause, c.Name(start), c.Name(old.start), key)
 	}
 	return old
 }
@@ -114,6 +115,7 @@ func (c *Checker) onGCRound(e event.GCRound) {
 	missed := func(l durableLock) bool { return l.prewritten && l.start <= e.SafePoint && l.since < c.roundBegan }
 	if keys := matching(c.locks, txn.Range{}, missed); keys != nil {
 		start := c.locks[keys[0]].start
-		c.violate(LockSurvivedSweep, on(keys[0], start), "GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved", e.SafePoint, c.Name(start), keys[0])
+		c.violate(LockSurvivedSweep, on(keys[0], start),
+			"GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved", e.SafePoint, c.Name(start), keys[0])
 	}
 }

@@ -40,7 +40,7 @@ func records(in io.Reader, visit func(*record) error) error {
 		}
 		return o.record(visit)
 	})
-	if o.err != nil && o.err != io.EOF {
+	if o.err != nil && !errors.Is(o.err, io.EOF) {
 		return o.err
 	}
 	return err

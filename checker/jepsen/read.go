@@ -126,8 +126,8 @@ func (r *reader) complete(rec *record, outcome history.Outcome) error {
 		if err != nil && outcome == history.OK {
 			return err
 		} else if err != nil {
-			r.Skipped++ // the value of a failure may be anything
-			return nil
+			r.Skipped++
+			return nil //nolint:nilerr // The value of a failure may be anything.
 		}
 		// All that is known of the call is that its process had finished the one before.
 		r.Ops = append(r.Ops, history.Op{Process: process, Call: r.returned[process] + 1, Steps: steps})
