@@ -138,7 +138,7 @@ linters:
     rules:
       # Only simulated code has to be deterministic.
       - linters: [forbidigo]
-        path-except: &simulated ^((sim|world|faults|txn|memlock|node|checker/invariant|scenarios/(workload|nemesis|generate))/.*|scenarios/[^/]*)\.go$
+        path-except: &simulated ^((sim|world|faults|txn|memlock|node|checker/invariant|docs/register|scenarios/(workload|nemesis|generate))/.*|scenarios/[^/]*)\.go$
       - linters: [gocritic]
         text: "^ruleguard:"
         path-except: *simulated
