@@ -20,12 +20,12 @@ func (z *shrinker) excerpt(r recording) bool {
 		}
 		part, setUp := r.only(txns, z.s)
 		timetable := mend(nameClients(withSteps(setUp, part.timetable(part.end))))
-		for i, enough := 0, z.spent+effort; i < mostSeeds && z.spent < enough && !z.exhausted(); i++ {
+		for i, enough := 0, z.spent+effort*z.persistence; i < mostSeeds*int(z.persistence) && z.spent < enough && !z.exhausted(); i++ {
 			if next, ok := z.fails(timetable, nthSeed(timetable, i)); ok && z.adopt(next) {
 				return true
 			}
 		}
-		for _, s := range part.replays(setUp, commandGate) {
+		for _, s := range slices.Concat(part.replays(setUp, commandGate), part.slowReplays(setUp, commandGate)) {
 			if z.tryAny(s, 3) {
 				z.setBar()
 				z.unpin()

@@ -10,7 +10,7 @@ import (
 // Links, disks and machines draw from streams of their own, so the run is nearly the same.
 func (z *shrinker) expand() bool {
 	r := z.record(z.state, nil)
-	if !z.whole && z.excerpt(r) {
+	if z.persistence > 0 && z.excerpt(r) {
 		return true
 	}
 	for _, end := range []time.Duration{r.wrong + grace, r.end} {

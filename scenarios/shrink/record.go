@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ type entry struct {
 	moment faults.Moment
 	// previous is when the moment's last match before this one came.
 	previous time.Duration
-	// txn numbers, from 1, the latest transaction of the client that takes the step or causes the passage.
+	// txn numbers, from 1, the transaction that takes the step or causes the passage.
 	txn int
 	// free marks a message or a stage that no rule caught.
 	free bool
@@ -61,7 +62,15 @@ type recorder struct {
 	caught        bool
 	open          map[string]int // each client's latest transaction
 	blamed        []txn.Timestamp
-	from          time.Duration // when to start keeping passages
+	// owners are the client and the transaction of each start timestamp.
+	owners map[txn.Timestamp]owner
+	// Passages count only from one time until another.
+	from, until sim.Time
+}
+
+type owner struct {
+	client string
+	txn    int
 }
 
 type tally struct {
@@ -73,12 +82,12 @@ type tally struct {
 func (z *shrinker) record(from state, keys []string) recording {
 	r := &recorder{
 		keys: keys, clients: append(from.s.Clients(), script.GCWorker), blamed: from.violation.Txns,
-		matches: map[faults.Moment]tally{}, open: map[string]int{},
+		matches: map[faults.Moment]tally{}, open: map[string]int{}, owners: map[txn.Timestamp]owner{}, until: math.MaxInt64,
 	}
 	// Only the end of a very long run could ever be replayed passage by passage.
 	const mostEvents = 200_000
 	if from.events > mostEvents {
-		r.from = from.violation.At - from.violation.At/time.Duration(from.events)*mostEvents
+		r.from, r.until = from.violation.At-from.violation.At/time.Duration(from.events)*mostEvents, from.violation.At+time.Second
 	}
 	workloads := 0
 	for _, step := range from.s.Steps {
@@ -115,7 +124,10 @@ func (r *recorder) trace(at sim.Time, happened sim.Event) {
 	case event.Reshaped:
 		r.changes = append(r.changes, change{r.end, e.Store, e.Region.Range, false})
 	case event.Txn:
-		if e.Phase == event.Began && slices.Contains(r.blamed, e.Start) {
+		if e.Phase != event.Began {
+			break
+		}
+		if r.owners[e.Start] = (owner{e.Client, r.open[e.Client]}); slices.Contains(r.blamed, e.Start) {
 			r.suspects = append(r.suspects, r.open[e.Client])
 		}
 	case faults.Caught:
@@ -155,16 +167,15 @@ func (r *recorder) addStep(step script.Step) {
 }
 
 func (r *recorder) watch(at sim.Time, site sim.Site, pass func()) {
-	if !r.running {
+	if !r.running || at < r.from || at > r.until {
 		pass()
 		return
 	}
 	outer := r.passing
 	r.passing, r.caught = r.identify(at-r.began, site), false
 	pass()
-	if r.passing.free = !r.caught && site.Point.Kind() != sim.Probe; at >= r.from {
-		r.entries = append(r.entries, r.passing)
-	}
+	r.passing.free = !r.caught && site.Point.Kind() != sim.Probe
+	r.entries = append(r.entries, r.passing)
 	r.passing = outer
 }
 
@@ -186,6 +197,12 @@ func (r *recorder) identify(at time.Duration, site sim.Site) (e entry) {
 			r.matches[m] = tally{before.count + 1, at}
 			e = entry{at: at, moment: m, previous: before.last, txn: r.open[m.By]}
 			e.moment.Nth = before.count + 1
+		}
+	}
+	// A client's secondaries and clean-up may be on their way while it runs its next transaction.
+	if request, ok := site.Subject.(*txn.Request); ok {
+		if _, start := request.Command.Subject(); r.owners[start].client == request.By {
+			e.txn = r.owners[start].txn
 		}
 	}
 	return e

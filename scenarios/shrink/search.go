@@ -12,16 +12,16 @@ type tactic struct {
 	common int
 	// forwards removes early steps first, and pinEarly pins the race while more of the run is left to choose from.
 	forwards, pinEarly bool
-	// whole starts from all of a recorded load, and not from an excerpt.
-	whole bool
+	// persistence multiplies the work spent on each excerpt of a recorded load. Zero starts from all of it.
+	persistence uint64
 }
 
 var tactics = []tactic{
-	{common: 15},
-	{common: 3, forwards: true},
-	{common: 15, pinEarly: true, whole: true},
-	{common: 2, whole: true},
-	{common: 15, forwards: true, pinEarly: true},
+	{common: 15, persistence: 1},
+	{common: 3, forwards: true, persistence: 5},
+	{common: 15, pinEarly: true},
+	{common: 2},
+	{common: 15, forwards: true, pinEarly: true, persistence: 1},
 }
 
 // search descends by one tactic after another, until a result is short and fails under every seed.
@@ -113,7 +113,11 @@ func (z *shrinker) makeExplicit() {
 // makeWritable gives a recorded load's clients names that a file can have. A link's stream follows its names, so it may take a new seed.
 func (z *shrinker) makeWritable() {
 	const seeds = 2000
+	// Without this, all the work so far is lost, so it has a reserve.
+	outer := z.ceiling
+	z.ceiling = z.spent + z.budget/5
 	z.tryAny(nameClients(z.s), seeds)
+	z.ceiling = outer
 }
 
 // failing counts the seeds under which the current scenario fails. It is zero if that would cost too much.
