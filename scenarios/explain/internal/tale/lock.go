@@ -147,6 +147,7 @@ func (n *narrator) granted(e event.LockGranted) {
 	n.lastGrant, n.locking[client] = note, note.Step
 	note.Text = fmt.Sprintf("%s gives %s the lock on %s, %s", store, n.Names.Of(e.Start), keyList(note.Keys), place.long)
 	note.Short = fmt.Sprintf(place.short, store)
+	n.remarkOnDeposed(note, store, e.Region)
 	if e.WithConflict {
 		note.remark(", over a newer commit")
 	}
@@ -245,11 +246,19 @@ func (n *narrator) wordDrop() {
 	}
 }
 
+// remarkOnDeposed points out, and reports, that a store acts for a Region that another now leads.
+func (n *narrator) remarkOnDeposed(note *Note, store string, region txn.RegionID) bool {
+	leader := n.leaders[region].Store
+	deposed := leader != 0 && leader.String() != store
+	if deposed {
+		note.remark(", although %s has been elected in its place", leader)
+	}
+	return deposed
+}
+
 // remarkOnRead points out a read from a leader that is or may be deposed, or one that passes a lock which could commit below it.
 func (n *narrator) remarkOnRead(note *Note, store string, region txn.RegionID, read *txn.Read) {
-	if leader := n.leaders[region]; leader.Store.String() != store {
-		note.remark(", although %s has been elected in its place", leader.Store)
-	} else if heir := n.handing[store][region]; heir != 0 {
+	if heir := n.handing[store][region]; !n.remarkOnDeposed(note, store, region) && heir != 0 {
 		note.remark(" from its lease, although it has told %s to take over", heir)
 	}
 	for _, key := range read.Keys {

@@ -270,7 +270,7 @@ func (n *narrator) succeed(note *Note, who string, c script.Client, result strin
 			note.Spare = true
 		}
 	case script.Commit:
-		note.Text, note.Short = who+" is told that it has committed", who+" commits, with nothing to write"
+		note.Text, note.Short = who+" is told that it has committed", who+" commits no changes"
 		if writes := n.buffered[c.Name]; writes != nil {
 			note.Short = who + " commits " + Sentence(writes)
 		}

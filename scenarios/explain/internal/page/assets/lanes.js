@@ -27,7 +27,8 @@ class Lanes {
 
   heads() {
     return this.names.map((name) => {
-      const kind = classes("", { store: this.stores.includes(name), tight: this.step < (name.length * 0.6 + 1) * this.unit });
+      const [store, letters] = [this.stores.includes(name), this.step / (0.6 * this.unit)];
+      const kind = classes("", { store, tight: letters < name.length + 1.7, upright: !store && letters < 0.8 * name.length });
       const style = `left:${this.places.get(name)}px;max-width:${this.step}px`;
       return html("b", { class: kind, style, title: name }, name.replace(/^the /, ""));
     });
