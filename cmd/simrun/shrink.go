@@ -85,7 +85,8 @@ func (f *shrinkFlags) print(cmd *cobra.Command, r *shrink.Result) error {
 	}
 	switch {
 	case f.json:
-		return printJSON(cmd.OutOrStdout(), shrunkScenario{text, r.Scenario.Seed, r.Violation, r.Steps, r.FailingSeeds, shrink.Seeds, scenarios.Version()})
+		shown := shrunkScenario{text, r.Scenario.Seed, r.Violation, r.Steps, r.FailingSeeds, shrink.Seeds, scenarios.Version()}
+		return printJSON(cmd.OutOrStdout(), shown)
 	case f.out == "":
 		return printText(cmd.OutOrStdout(), text)
 	}

@@ -3,6 +3,7 @@ package shrink
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -13,27 +14,43 @@ import (
 // excerpt bets that only a few transactions near the violation matter, on a cluster that starts as they found it.
 // Nearly any cut to a long run shifts the race at its end, but an excerpt is short enough to try under many seeds, or to pin.
 func (z *shrinker) excerpt(r recording) bool {
-	const effort, mostSeeds = 60_000, 100
-	for _, txns := range r.selections(z.violation.Key) {
-		if z.exhausted() {
-			break
-		}
-		part, setUp := r.only(txns, z.s)
-		timetable := mend(nameClients(withSteps(setUp, part.timetable(part.end))))
-		for i, enough := 0, z.spent+effort*z.persistence; i < mostSeeds*int(z.persistence) && z.spent < enough && !z.exhausted(); i++ {
-			if next, ok := z.fails(timetable, nthSeed(timetable, i)); ok && z.adopt(next) {
-				return true
-			}
-		}
-		for _, s := range slices.Concat(part.replays(setUp, commandGate), part.slowReplays(setUp, commandGate)) {
-			if z.tryAny(s, 3) {
-				z.setBar()
-				z.unpin()
-				return true
-			}
+	sets := r.selections(z.violation.Key)
+	// A timetable is far cheaper to reduce than a pinned replay.
+	for _, attempt := range []func(recording, *script.Scenario) bool{z.tryTimetable, z.tryPinned} {
+		if slices.ContainsFunc(sets, func(txns []int) bool { return !z.exhausted() && attempt(r.only(txns, z.s)) }) {
+			return true
 		}
 	}
 	return false
+}
+
+func (z *shrinker) tryTimetable(part recording, setUp *script.Scenario) bool {
+	const effort, mostSeeds = 60_000, 100
+	s := mend(nameClients(withSteps(setUp, part.timetable(part.end))))
+	for i, enough := 0, z.spent+effort*z.persistence; i < mostSeeds*int(z.persistence) && z.spent < enough && !z.exhausted(); i++ {
+		if next, ok := z.fails(s, nthSeed(s, i)); ok && z.adopt(next) {
+			return true
+		}
+	}
+	return false
+}
+
+func (z *shrinker) tryPinned(part recording, setUp *script.Scenario) bool {
+	for _, gate := range excerptGates {
+		if slices.ContainsFunc(part.allReplays(setUp, gate), func(s *script.Scenario) bool { return z.tryAny(s, 2) }) {
+			z.setBar()
+			z.unpin()
+			return true
+		}
+	}
+	return false
+}
+
+// An excerpt's clients start with empty caches, so they ask the placement driver more often than those that were recorded.
+var excerptGates = []func(faults.Moment) bool{
+	func(m faults.Moment) bool { return requestGate(m) && !strings.HasPrefix(m.Point, "PD.") },
+	func(m faults.Moment) bool { return commandGate(m) && !strings.HasPrefix(m.Point, "PD.") },
+	commandGate,
 }
 
 // selections returns ever larger sets of transactions: the suspects, with the last few on the key, and with the last few of all.

@@ -31,7 +31,7 @@ func (z *shrinker) pin() bool {
 			runs = slices.Insert(runs, 1, z.failures(withEnding(base), attempts)...)
 		}
 		for _, gate := range gates {
-			for _, s := range slices.Concat(r.replays(base, gate), r.slowReplays(base, gate)) {
+			for _, s := range r.allReplays(base, gate) {
 				if bar == Seeds || z.exhausted() {
 					continue
 				}

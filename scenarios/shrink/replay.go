@@ -14,11 +14,13 @@ import (
 // gates say which passages a replay holds, from none to all that do not depend on a store's ticks.
 var gates = []func(faults.Moment) bool{
 	func(faults.Moment) bool { return false },
-	func(m faults.Moment) bool { return m.By != "" && strings.HasSuffix(m.Point, ".request") },
+	requestGate,
 	commandGate,
 	func(m faults.Moment) bool { return m.By != "" || !periodic(m) && !replicates(m) },
 	func(m faults.Moment) bool { return !periodic(m) },
 }
+
+func requestGate(m faults.Moment) bool { return m.By != "" && strings.HasSuffix(m.Point, ".request") }
 
 // commandGate holds each message and stage of a client's commands, but not their replication.
 func commandGate(m faults.Moment) bool {
@@ -31,6 +33,10 @@ func periodic(m faults.Moment) bool {
 
 func replicates(m faults.Moment) bool {
 	return strings.HasPrefix(m.Point, "raft.MsgApp") || m.Point == "sync"
+}
+
+func (r recording) allReplays(base *script.Scenario, gate func(faults.Moment) bool) []*script.Scenario {
+	return slices.Concat(r.replays(base, gate), r.slowReplays(base, gate))
 }
 
 // replays returns the recording as a plain sequence, and first with none of its faults left to chance.

@@ -172,7 +172,9 @@ func (z *shrinker) reduce() {
 			}
 		}
 		z.setBar()
-		for _, pass := range []func(){z.joinSleeps, z.sink, z.rulesToSleeps, z.simplifySteps, z.gather, z.flatten, z.mergeKeys, z.preload, z.restoreTimeouts} {
+		for _, pass := range []func(){
+			z.joinSleeps, z.sink, z.rulesToSleeps, z.simplifySteps, z.gather, z.flatten, z.mergeKeys, z.preload, z.restoreTimeouts,
+		} {
 			z.quickly(pass)
 		}
 		if before == z.s {
