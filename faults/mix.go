@@ -107,7 +107,12 @@ func (m *Mix) trap(c sim.Choices, prefixes []string) (episodes []Episode) {
 		episodes = append(episodes, m.Rule(Hold, moment))
 	}
 	if !holds || sim.Chance(c, 50) {
-		episodes = append(episodes, m.arm(c, sim.Pick(c, m.Kinds...).Draw(m, c), point.String()))
+		// Two operations that cross are the likeliest to have been overlooked.
+		kind := sim.Pick(c, m.Kinds...)
+		for tries := 0; kind.LeadsTo == nil && tries < 2 && sim.Chance(c, 50); tries++ {
+			kind = sim.Pick(c, m.Kinds...)
+		}
+		episodes = append(episodes, m.arm(c, kind.Draw(m, c), point.String()))
 	}
 	return episodes
 }

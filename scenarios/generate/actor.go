@@ -15,6 +15,7 @@ type actor struct {
 	name, serial string
 	options      txn.Options
 	written      []txn.Key
+	strays       []txn.Key // that a failed statement may have left locked
 	queue        []script.Statement
 	patient      bool
 	stops        []int // the lengths of queue at which it is stopped
@@ -51,6 +52,9 @@ func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
 	if a == nil {
 		return
 	}
+	if victim && !readOnly && s.chance(s.stumbles) {
+		keys = s.stumble(a, keys)
+	}
 	d := workload.Drawer{
 		Choices: s, Style: s.style,
 		Value: func() string { writes++; return a.serial + "." + strconv.Itoa(writes) },
@@ -58,6 +62,14 @@ func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
 		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(a.serial) },
 	}
 	a.queue, a.patient = append(d.Statements(keys, n, readOnly), script.Commit{}), s.chance(s.patience)
+	if a.strays != nil && s.chance(60) {
+		// It tries again, a key at a time.
+		a.queue, a.stops = nil, []int{0}
+		for _, key := range sim.Shuffled(s, keys) {
+			a.queue = append(a.queue, script.Write{Op: txn.OpPut, Key: key, Value: d.Value()})
+		}
+		a.queue, victim = append(a.queue, script.Commit{}), s.chance(20)
+	}
 	if s.chance(4) {
 		a.queue[len(a.queue)-1] = script.Rollback{}
 	}
@@ -91,6 +103,9 @@ func (s *story) proceed(a *actor) {
 		s.say(a, statement, a.patient && s.chance(15))
 		if rows := slices.DeleteFunc(slices.Concat(keys, a.written), func(key txn.Key) bool { return key >= indexKeys }); len(rows) > 0 {
 			s.hot = rows
+		}
+		if a.strays != nil && s.chance(60) {
+			s.hot = a.strays
 		}
 		s.later(func() { s.proceed(a) })
 		return

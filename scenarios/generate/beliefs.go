@@ -45,7 +45,7 @@ func (s *story) misroute(client string, key txn.Key, reads bool) {
 	if i := s.layout.RegionOf(key); s.former[i] != 0 && s.chance(s.misroutes) {
 		// A deposed leader can do a writer no harm, but it may answer a reader.
 		store := s.leaders[i]
-		if reads == s.chance(80) {
+		if reads == s.chance(90) {
 			store = s.former[i]
 		}
 		s.add(script.Route{Client: client, Key: key, Store: store})

@@ -120,7 +120,7 @@ func (g *generator) drawFaultKinds() {
 		case "move":
 			percent = min(g.scenario.Stores-3, 1) * 60
 		case "isolate", "lag":
-			percent += 25
+			percent += 35
 		case "crash", "delay", "stall":
 			percent += 12
 		}

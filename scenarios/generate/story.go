@@ -35,17 +35,23 @@ type story struct {
 	// These are chances in percent: that a fault opens a chapter, that a rival is itself stopped,
 	// that beats follow the closing of a window, and that the script waits for a statement however long it takes.
 	troubles, nesting, encores, patience int
+	// These are the chances that a victim stumbles, and that an operation finds litter.
+	stumbles, littering int
 }
 
 func (g *generator) drawStory() {
 	s := &story{
-		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), echoes: g.chance(25),
+		generator: g, style: workload.DrawStyle(g), verbs: drawVerbs(g), echoes: g.chance(20),
+		stumbles: sim.Pick(g, 0, 30*min(len(g.keys), 3)), littering: sim.Pick(g, 0, 30, 90),
 		troubles: sim.Pick(g, 0, 30, 90), nesting: sim.Pick(g, 5, 30, 70), encores: sim.Pick(g, 10, 50), patience: sim.Pick(g, 10, 50, 90),
 	}
 	if slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
 		s.patience = 0 // it could wait for hours, or for ever
 	}
 	s.beats = append(subset(g, 55, s.reader, s.trouble, s.sleep, s.reader, s.trouble), subset(g, 65, s.rival, s.reader)...)
+	if regions := &g.scenario.Regions; s.stumbles > 0 && !slices.Contains(*regions, indexKeys) {
+		*regions = append(*regions, indexKeys) // a statement fails in part only across batches
+	}
 	s.beliefs.start(g)
 	s.mix = nemesis.Mix(g.kinds, g.tick, g.scenario.Stores, nil, g.keys)
 	s.mix.Points, s.mix.Focus, s.mix.Leader = storyPoints(), g.Focus, func(key string) string { return s.suspect(g, txn.Key(key)).String() }
@@ -72,16 +78,20 @@ func (s *story) chapter() {
 	s.hot, s.doubt = []txn.Key{sim.Pick(s, s.keys...)}, 0
 	// In a busy chapter a rival and a reader look at each change. In a quiet one, what is left behind stays for later.
 	busy := s.chance(30)
+	if slices.Contains(s.kinds, "transfer") {
+		s.inject(faults.Custom{Step: script.Transfer{Key: s.hot[0], To: s.suspect(s, s.hot[0])}}) // puts a wrong belief right
+	}
 	if len(s.planned) > 0 && s.chance(s.troubles) {
+		s.maybe(s.littering, s.litter)
 		s.start(s.mix.DrawOf(s, string(s.hot[0]), sim.Pick(s, s.planned...), 1))
-		s.maybe(35, s.sleep)
+		s.maybe(45, s.sleep)
 		busy = s.chance(75)
 	} else {
 		s.transaction(s.someKeys(4), s.habits.Size, s.chance(s.habits.Reads/4), true)
 	}
 	if busy {
-		s.maybe(70, s.reader)
-		s.maybe(85, s.trouble)
+		s.reader()
+		s.maybe(90, sim.Pick(s, s.trouble, s.trouble, s.cutOff))
 		s.look()
 	} else {
 		for _, beat := range s.beats {
@@ -118,7 +128,9 @@ func (s *story) maybe(percent int, beat func()) {
 
 // look writes a hot key and reads it back, without waiting for either.
 func (s *story) look() {
-	key := sim.Pick(s, s.hot...)
+	key, usual := sim.Pick(s, s.hot...), s.misroutes
+	s.misroutes = 100
+	defer func() { s.misroutes = usual }()
 	if a := s.begins(key, false); a != nil {
 		s.glance(a, script.Write{Op: txn.OpPut, Key: key, Value: a.serial})
 	}
@@ -150,13 +162,23 @@ func (s *story) reader() {
 	s.transaction(s.someKeys(sim.Pick(s, 1, 1, 3)), 2, true, s.chance(s.nesting/4))
 }
 
-// trouble draws a fault. A transaction's window is most worth an operation, and an operation's any other fault.
+// trouble draws a fault. It favours an operation, unless one is under way.
 func (s *story) trouble() {
-	kinds := slices.DeleteFunc(slices.Clone(s.mix.Kinds), func(k faults.Kind) bool { return (k.LeadsTo != nil) == (s.doubt > 0) })
-	if len(kinds) == 0 || s.chance(45) {
-		kinds = s.mix.Kinds
+	kinds := s.mix.Kinds
+	if len(s.planned) > 0 && s.chance(55-s.doubt/2) {
+		kinds = s.planned
 	}
 	s.start(s.mix.DrawOf(s, string(sim.Pick(s, s.hot...)), sim.Pick(s, kinds...), 0))
+}
+
+// cutOff keeps a leader from hearing of its fate. That is what a change of leader has most to fear.
+func (s *story) cutOff() {
+	if !slices.Contains(s.kinds, "transfer") {
+		s.trouble()
+		return
+	}
+	kinds := nemesis.Mix([]string{"isolate", "lag"}, 0, 0, nil, nil).Kinds
+	s.start(s.mix.DrawOf(s, string(s.hot[0]), sim.Pick(s, kinds...), 1))
 }
 
 func (s *story) start(episodes []faults.Episode) {
@@ -164,7 +186,7 @@ func (s *story) start(episodes []faults.Episode) {
 		s.begin(e)
 	}
 	if len(episodes) > 1 {
-		s.doubt = 70 // it has been trapped
+		s.doubt = 80 // it has been trapped
 	}
 }
 
@@ -196,9 +218,9 @@ func (s *story) inject(f faults.Fault) {
 		step.Background = true
 	case script.GC:
 		if key := sim.Pick(s, s.keys...); s.chance(4) {
-			s.add(script.DeleteRange{Range: txn.Range{Start: key, End: key + "0"}})
+			s.scenario.Steps = append(s.scenario.Steps, script.Step{Action: script.DeleteRange{Range: txn.Range{Start: key, End: key + "0"}}, Background: true})
 		}
-		if s.chance(60) {
+		if s.chance(80) {
 			s.add(script.Sleep{For: longWait})
 		}
 		step.Background = true
