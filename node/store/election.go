@@ -43,6 +43,7 @@ type leadership struct {
 	serving     bool // it has applied an entry of its term
 	maxTSSynced bool
 	lastIndex   txn.Index
+	urgentUntil txn.Index // the last entry whose commit followers must hear of at once
 	lease
 	admin
 	transfer
@@ -152,6 +153,7 @@ func (p *peer) takeOffice() {
 		}
 	})
 	p.track(nil) // Raft's own empty entry
+	p.urgentUntil = p.lastIndex
 	p.store.host.Emit(event.Elected{Peer: p.event(), First: p.term == firstTerm, Invited: p.term == p.invitedTo})
 	p.reopenTable()
 	p.syncMaxTS()

@@ -58,6 +58,7 @@ func (p *peer) applyChangePeer(o *pd.Order) {
 		if p.observe(); p.leads() {
 			p.confIndex = p.applied
 		}
+		p.probing = true
 		p.kick()
 		p.store.saveStructure([]*peer{p})
 		p.tellPD()

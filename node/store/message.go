@@ -104,6 +104,7 @@ func (p *peer) step(m *raftpb.Message) {
 		}
 		routine = routine && from == p.lead
 	case raftpb.MsgAppResp, raftpb.MsgHeartbeatResp:
+		p.probing = p.probing || m.GetReject() || m.GetType() == raftpb.MsgHeartbeatResp
 	case raftpb.MsgTransferLeader:
 		p.onTransferMessage(m)
 		return

@@ -97,7 +97,8 @@ func (p *peer) proposeAdmin(o *pd.Order) bool {
 	if err != nil {
 		return false
 	}
-	if p.track(nil); o.Kind != event.EntryFence {
+	p.track(nil)
+	if p.urgentUntil = p.lastIndex; o.Kind != event.EntryFence {
 		p.adminIndex, p.reshaping = p.lastIndex, o.Kind != event.EntryChangePeer
 	}
 	return true

@@ -15,6 +15,7 @@ import (
 type pipeline struct {
 	kicked  bool
 	syncing bool
+	probing bool // Raft may have answered a follower with an empty append, to find where its log ends
 	ready   raft.Ready
 	toApply []*raftpb.Entry
 }
@@ -45,6 +46,7 @@ func (p *peer) drain() {
 		mustSync := p.persist()
 		// A leader need not wait for its own disk. Votes and acknowledgements must.
 		p.sendReady(true)
+		p.probing = false
 		switch {
 		case !mustSync:
 			p.advance()
@@ -83,7 +85,7 @@ func (p *peer) sendReady(fromLeader bool) {
 	for _, m := range p.ready.Messages {
 		switch m.GetType() {
 		case raftpb.MsgApp, raftpb.MsgHeartbeat, raftpb.MsgSnap, raftpb.MsgTimeoutNow:
-			if fromLeader {
+			if fromLeader && !p.canSkip(m) {
 				p.send(m)
 			}
 		default:
@@ -92,6 +94,12 @@ func (p *peer) sendReady(fromLeader bool) {
 			}
 		}
 	}
+}
+
+// canSkip is TiKV's skip_bcast_commit: an append that only bears the commit index is not sent, since the
+// next append or heartbeat will bear it too. Followers must hear at once only of elections and admin commands.
+func (p *peer) canSkip(m *raftpb.Message) bool {
+	return m.GetType() == raftpb.MsgApp && len(m.GetEntries()) == 0 && !p.probing && p.applied >= p.urgentUntil
 }
 
 // Touches implements sim.Subject.

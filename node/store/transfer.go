@@ -122,6 +122,7 @@ func (p *peer) handOff(target txn.PeerID) {
 	p.handingTo = target
 	p.store.host.Emit(event.Handoff{Peer: p.event(), To: target.Store()})
 	p.raft.TransferLeader(uint64(target))
+	p.probing = true
 	p.kick()
 	p.hit(probeHandoff)
 }
