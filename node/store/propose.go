@@ -66,12 +66,20 @@ func (p *peer) Write(stamp txn.Stamp, batch *txn.Batch, writer scheduler.Writer)
 }
 
 func (p *peer) proposeBatch(batch *txn.Batch, writer scheduler.Writer) bool {
-	// Raft copies the data, so the buffer can be used again.
-	if p.raft.Propose(encodeWrite(p.store.buffer(), p.region.Epoch, batch)) != nil {
+	if p.propose(encodeWrite(p.store.buffer(), p.region.Epoch, batch)) != nil {
 		return false
 	}
 	p.track(writer)
 	return true
+}
+
+// propose is RawNode.Propose without its allocations. A leader copies the entry, so the message and the data can be used again.
+func (p *peer) propose(data []byte) error {
+	if p.proposing == nil {
+		p.proposing = &raftpb.Message{Type: raftpb.MsgProp.Enum(), From: new(uint64(p.id)), Entries: []*raftpb.Entry{{}}}
+	}
+	p.proposing.Entries[0].Data = data
+	return p.raft.Step(p.proposing)
 }
 
 func (p *peer) track(writer scheduler.Writer) {
@@ -92,7 +100,7 @@ func (p *peer) proposeAdmin(o *pd.Order) bool {
 	if data := encodeOrder(p.store.buffer(), o); o.Kind == event.EntryChangePeer {
 		err = p.raft.ProposeConfChange(confChange(o, data))
 	} else {
-		err = p.raft.Propose(data)
+		err = p.propose(data)
 	}
 	if err != nil {
 		return false

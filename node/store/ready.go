@@ -13,11 +13,12 @@ import (
 
 // A pipeline is a peer's work between Raft and its data: one Ready at a time, then the apply queue.
 type pipeline struct {
-	kicked  bool
-	syncing bool
-	probing bool // Raft may have answered a follower with an empty append, to find where its log ends
-	ready   raft.Ready
-	toApply []*raftpb.Entry
+	kicked    bool
+	syncing   bool
+	probing   bool // Raft may have answered a follower with an empty append, to find where its log ends
+	ready     raft.Ready
+	proposing *raftpb.Message
+	toApply   []*raftpb.Entry
 }
 
 type (

@@ -56,7 +56,7 @@ func (s *story) transaction(keys []txn.Key, n int, readOnly, victim bool) {
 		keys = s.stumble(a, keys)
 	}
 	d := workload.Drawer{
-		Choices: s, Style: s.style,
+		Choices: s, Style: s.style, Wide: true,
 		Value: func() string { writes++; return a.serial + "." + strconv.Itoa(writes) },
 		// A story cannot react to a lock that fails, so no two of its transactions share an index entry.
 		Index: func(txn.Key) txn.Key { return indexKeys + txn.Key(a.serial) },

@@ -49,7 +49,8 @@ func (s *story) trap(a *actor, statement script.Statement, keys []txn.Key) {
 	verb := sim.Pick(s, s.verbs...)
 	switch verb {
 	case faults.Hold:
-		moment.Point = sim.Pick(s, points.Request, points.Request, points.Request, points.Reply, points.Snapshot, points.Execute, points.Propose, points.Propose, points.Propose).String()
+		elsewhere := sim.Pick(s, points.Reply, points.Snapshot, points.Execute)
+		moment.Point = sim.Pick(s, points.Request, points.Propose, elsewhere).String()
 	case faults.Drop:
 		moment.Point = sim.Pick(s, points.Request, points.Reply, points.Reply).String()
 	case faults.Copy:

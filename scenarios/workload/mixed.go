@@ -34,6 +34,8 @@ func DrawStyle(c sim.Choices) Style {
 type Drawer struct {
 	sim.Choices
 	Style
+	// Wide lets a scan cover many rows. Otherwise it covers one, with its index entries.
+	Wide bool
 	// Value returns a value that no other write has.
 	Value func() string
 	// Index returns the key that goes with a row, and that a pessimistic transaction writes without locking, as TiDB does an index entry.
@@ -72,6 +74,9 @@ func (d Drawer) read(keys []txn.Key) script.Statement {
 	case sim.Chance(d, d.latest):
 		return script.Get{Keys: some[:1], Latest: true}
 	case sim.Chance(d, d.scans):
+		if !d.Wide {
+			return script.Scan{Range: txn.Range{Start: some[0], End: some[0] + "0"}}
+		}
 		return script.Scan{Range: txn.Range{Start: slices.Min(some), End: sim.Pick(d, slices.Max(some)+"0", "")}}
 	default:
 		return script.Get{Keys: some}
@@ -94,6 +99,9 @@ func (d Drawer) write(key txn.Key) []script.Statement {
 	return []script.Statement{write}
 }
 
+// fewKeys is the most that a scan should have to read.
+const fewKeys = 64
+
 // mixed goes on after a statement that fails, as an application may, and sometimes rolls back.
 func mixed(c *client) {
 	var keys []txn.Key
@@ -103,7 +111,7 @@ func mixed(c *client) {
 	if c.style == nil {
 		c.style = new(DrawStyle(c.random))
 	}
-	d := Drawer{c.random, *c.style, func() string { return strconv.Itoa(c.unique()) }, func(row txn.Key) txn.Key { return row + "/i" }}
+	d := Drawer{c.random, *c.style, len(c.keys) <= fewKeys, func() string { return strconv.Itoa(c.unique()) }, func(row txn.Key) txn.Key { return row + "/i" }}
 	c.failed = false
 	if c.begin(); c.failed {
 		return
