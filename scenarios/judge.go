@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/txnsim/txnsim/checker"
-	"github.com/txnsim/txnsim/checker/history"
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
@@ -56,11 +55,11 @@ func (r *runner) checkWorkloads() {
 			continue
 		}
 		h, model := l.History(r.final)
-		if i == 0 && r.options.History && model != "" {
-			r.result.History = h
-		}
 		if model == "" || r.disturbs(l) {
 			continue
+		}
+		if i == 0 && r.options.History {
+			r.result.History = funded(h)
 		}
 		verdict, err := checker.Options{AllowNegative: true}.Check(h, model)
 		if err != nil {
@@ -92,36 +91,6 @@ func (r *runner) disturbs(l *load) bool {
 			}
 			return false
 		})
-}
-
-// readsAndWrites puts the transactions in Jepsen's terms, as a history of read-write registers.
-func readsAndWrites(h snapshot.History) history.History {
-	value := func(v snapshot.Value) history.Value {
-		if !v.Present {
-			return history.Value{}
-		}
-		return history.String(v.Data)
-	}
-	out := history.History{Workload: history.RWRegister}
-	for i, x := range h.Txns {
-		outcomes := map[snapshot.Outcome]history.Outcome{snapshot.Committed: history.OK, snapshot.Aborted: history.Fail}
-		op := history.Op{Process: i, Outcome: outcomes[x.Outcome], Call: int64(x.Began), Return: int64(x.Ended)}
-		for _, step := range x.Ops {
-			switch key := history.String(step.Key); step.Kind {
-			case snapshot.Read, snapshot.LockingRead:
-				op.Steps = append(op.Steps, history.Read(key, value(step.Value)))
-			case snapshot.Write, snapshot.UnlockedWrite:
-				op.Steps = append(op.Steps, history.Write(key, value(step.Value)))
-			case snapshot.Scan:
-				for _, pair := range step.Range.Pairs {
-					op.Steps = append(op.Steps, history.Read(history.String(pair.Key), history.String(pair.Value)))
-				}
-			case snapshot.Lock:
-			}
-		}
-		out.Ops = append(out.Ops, op)
-	}
-	return out
 }
 
 func (r *runner) noteUnused() {

@@ -76,11 +76,25 @@ func writeWhole(path string, data []byte) error {
 		// A rename would replace the device, pipe or link itself.
 		return cannotWrite(path, os.WriteFile(path, data, 0o666))
 	}
-	isNew := err != nil
-	if err = atomic.WriteFile(path, bytes.NewReader(data)); err == nil && isNew {
-		err = os.Chmod(path, 0o644) // it began as a temporary file, which only its owner can read
+	if err != nil {
+		if info, err = tryCreating(path); err != nil {
+			return cannotWrite(path, err)
+		}
+	}
+	if err = atomic.WriteFile(path, bytes.NewReader(data)); err == nil {
+		err = os.Chmod(path, info.Mode()) // it began as a temporary file, which only its owner can read
 	}
 	return cannotWrite(path, err)
+}
+
+// tryCreating makes a new file and removes it again, to learn the mode that the umask gives it.
+func tryCreating(path string) (fs.FileInfo, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	return info, errors.Join(err, file.Close(), os.Remove(path))
 }
 
 // writeJUnit does nothing if path is empty.

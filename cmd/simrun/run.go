@@ -187,8 +187,11 @@ func (f *runFlags) runOne(t fuzz.Target, seed sim.Seed) (fuzz.Case, error) {
 }
 
 func (f *runFlags) writeHistory(result *scenarios.Result) error {
-	if f.history == "" || result.History.Workload == "" {
+	if f.history == "" || f.cmd.Context().Err() != nil && result.History.Workload == "" {
 		return nil
+	}
+	if len(result.History.Ops) == 0 {
+		return cannotWrite(f.history, errors.New("the run has no history: no client read or wrote, or the scenario has a raw step"))
 	}
 	var text bytes.Buffer
 	if err := jepsen.Write(&text, result.History); err != nil {
