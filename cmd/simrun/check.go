@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/txnsim/txnsim/checker"
@@ -184,11 +183,8 @@ func (f *checkFlags) draw(c checkedHistory) error {
 	} else {
 		err = draw.Page(&page, c.headline(), c.Result)
 	}
-	if err == nil {
-		err = atomic.WriteFile(f.html, &page)
-	}
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", f.html, err)
+		return cannotWrite(f.html, err)
 	}
-	return nil
+	return writeWhole(f.html, page.Bytes())
 }

@@ -81,7 +81,7 @@ func (f *explainFlags) explain(cmd *cobra.Command, s *script.Scenario) (err erro
 			Story []explain.Line `json:"story"`
 		}{story.Result, lines})
 	} else {
-		err = story.Text(cmd.OutOrStdout(), f.filter)
+		err = cannotWrite("the output", story.Text(cmd.OutOrStdout(), f.filter))
 	}
 	if err != nil {
 		return err

@@ -69,11 +69,14 @@ func (f *shrinkFlags) run(cmd *cobra.Command, args []string) error {
 	} else if err != nil {
 		return err
 	}
+	if err = f.print(cmd, result); err == nil && !f.json && f.out == "" {
+		cmd.PrintErrln() // sets the summary apart, where both streams go to one place
+	}
 	if cmd.Context().Err() != nil {
 		cmd.PrintErrln("interrupted: this is the best so far")
 	}
 	cmd.PrintErrf("%s in %s, under %d of %d seeds\n", result.Violation.Kind, counted(result.Steps, "step"), result.FailingSeeds, shrink.Seeds)
-	return f.print(cmd, result)
+	return err
 }
 
 func (f *shrinkFlags) print(cmd *cobra.Command, r *shrink.Result) error {
