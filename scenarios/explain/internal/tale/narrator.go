@@ -27,6 +27,7 @@ type narrator struct {
 	applied map[txn.RegionID]txn.Index  // the furthest on any replica
 	shapes  map[txn.RegionID]txn.Epoch  // the latest told
 	logs    map[logID]txn.Index         // where each ends
+	authors map[termID]txn.StoreID      // the leader of each term, which is the first to append in it
 	crashed map[string]bool
 	severed map[string]bool // the network's faults since it last healed
 	// handing has whom each store has told to take over, until it next asks a quorum whether it still leads.
@@ -40,6 +41,11 @@ type catching struct {
 	machine string
 }
 
+type termID struct {
+	region txn.RegionID
+	term   txn.Term
+}
+
 type logID struct {
 	store  txn.StoreID
 	region txn.RegionID
@@ -49,7 +55,7 @@ func newNarrator(t *Tale, s *script.Scenario) *narrator {
 	return &narrator{
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
-		logs: map[logID]txn.Index{}, severed: map[string]bool{}, crashed: map[string]bool{},
+		logs: map[logID]txn.Index{}, authors: map[termID]txn.StoreID{}, severed: map[string]bool{}, crashed: map[string]bool{},
 		handing: map[string]map[txn.RegionID]txn.StoreID{}, holding: map[string]bool{}, caught: map[catching]bool{},
 	}
 }
@@ -77,6 +83,9 @@ func (n *narrator) read(e sim.Event) {
 		n.finished(e)
 	case *event.Appended:
 		n.logs[logID{e.Store, e.Region.ID}] = e.Index
+		if term := (termID{e.Region.ID, e.Term}); n.authors[term] == 0 {
+			n.authors[term] = e.Store
+		}
 	case *event.Applied:
 		n.apply(e)
 	case event.Table:

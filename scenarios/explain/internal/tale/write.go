@@ -1,6 +1,7 @@
 package tale
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 )
 
 // apply tells a write when the first replica applies it: its leader may never get to finish the command.
+// The write is still told as that leader's.
 func (n *narrator) apply(e *event.Applied) {
 	r := n.replica(e.Store.String(), e.Region.ID)
 	first := e.Index > n.applied[e.Region.ID]
@@ -20,7 +22,7 @@ func (n *narrator) apply(e *event.Applied) {
 		return
 	}
 	if first && len(e.Batch.Modifies) > 0 {
-		n.lastWrite = n.write(e.Store.String(), r, e.Batch)
+		n.lastWrite = n.write(cmp.Or(n.authors[termID{e.Region.ID, e.Term}], e.Store).String(), r, e.Batch)
 	}
 	r.engine.Apply(e.Batch.Modifies)
 }
