@@ -1,7 +1,9 @@
 package scenarios
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/txnsim/txnsim/faults"
@@ -34,8 +36,24 @@ func (r *runner) compare(step script.Step, got answer) {
 	if step.Want == nil {
 		return
 	}
-	if r.tested++; !got.matches(step.Want) {
-		r.disappoint(step, fmt.Sprintf("expected %s, got %s", keywords(step.Want...), got))
+	if r.tested++; got.matches(step.Want) {
+		return
+	}
+	instead := fmt.Sprintf("expected %s, got %s", keywords(step.Want...), got)
+	if e, ok := errors.AsType[*txn.Error](got.err); ok && e.Reason != "" {
+		instead += " (" + e.Reason + ")"
+	}
+	r.disappoint(step, instead)
+}
+
+// awaitExpected waits for the background steps that have a result to meet, in a run that has no winding down to end them.
+func (r *runner) awaitExpected() {
+	expected := func(a *activity) bool { return a.step.Want != nil }
+	r.await(r.patience(), func() bool { return !slices.ContainsFunc(r.activities, expected) })
+	for _, a := range r.activities {
+		if expected(a) {
+			r.disappoint(a.step, "it never finished")
+		}
 	}
 }
 

@@ -89,7 +89,11 @@ func (r *runner) main(t *sim.Task) {
 			return
 		}
 	}
-	if r.finishLoads() && !r.raw {
+	switch {
+	case !r.finishLoads():
+	case r.raw:
+		r.awaitExpected()
+	default:
 		r.windDown()
 	}
 }

@@ -66,6 +66,7 @@ type parser struct {
 	// started is set by any step, and pastTop by any but format.
 	started, pastTop bool
 	comments         []string // since the last step
+	firstAction      int      // its line
 	firstParagraph   int      // how many comments came before the first blank line after one
 }
 
@@ -110,6 +111,10 @@ func (p *parser) step(c *cursor) {
 	default:
 		s.Comments = p.comments
 	}
+	// To expect a violation does nothing until the run ends, so it may stand among the set-up.
+	if _, idle := step.Action.(ExpectViolation); !idle && p.firstAction == 0 {
+		p.firstAction = p.line
+	}
 	s.Steps = append(s.Steps, step)
 	c.fail(checkSteps(len(s.Steps)))
 }
@@ -119,8 +124,8 @@ var setUpVerbs = []string{"format", "seed", "stores", "regions", "leader", "load
 func (p *parser) setUp(c *cursor) {
 	s := p.scenario
 	verb := c.next("a step").keyword()
-	if len(s.Steps) > 0 {
-		c.failf("%s is set-up, so it must come before the first action, on line %d", verb, s.Steps[0].Line)
+	if p.firstAction > 0 {
+		c.failf("%s is set-up, so it must come before the first action, on line %d", verb, p.firstAction)
 	}
 	if !p.pastTop {
 		s.Comments = append(s.Comments, p.comments...)

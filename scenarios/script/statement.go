@@ -56,6 +56,8 @@ func (c *cursor) client(first word) Action {
 	case c.begun[name] || verb.keyword() == "begin":
 		c.begun[name] = true
 		return Client{name, parse(c)}
+	case c.depth > 0: // a later line may begin it
+		return Client{name, parse(c)}
 	default:
 		// These two keywords come before words that are also a client's verbs.
 		c.fail(notBegun(name, append(slices.Sorted(maps.Keys(c.begun)), "expect", "raw")))

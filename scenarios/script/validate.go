@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -26,19 +27,53 @@ type validator struct {
 	clients   []string
 	isClient  map[string]bool
 	workloads []Workload
+	// An armed step runs later than its line, so it may rely on any line.
+	anywhere past
 
 	// What the steps so far have done.
-	begun, started, rules     map[string]bool
+	soFar                     past
 	regions, allClients, txns int
+}
+
+// A past has the clients that some steps begin, those that they leave a step in the background, and the rules that they make.
+type past struct{ begun, started, rules map[string]bool }
+
+func newPast() past { return past{map[string]bool{}, map[string]bool{}, map[string]bool{}} }
+
+func (h past) add(step Step) {
+	inner := step.Innermost()
+	switch a := inner.Action.(type) {
+	case Client:
+		_, direct := step.Action.(Client)
+		_, begins := a.Statement.(Begin)
+		_, waits := a.Statement.(Wait)
+		h.begun[a.Name] = h.begun[a.Name] || begins
+		h.started[a.Name] = h.started[a.Name] || !waits && (inner.Background || !direct)
+	case Fault:
+		if rule, ok := a.Fault.(faults.Rule); ok {
+			h.rules[rule.Name] = true
+		}
+	}
+}
+
+// before returns the steps that may have run before one.
+func (v *validator) before(in arming) past {
+	if in.depth > 0 {
+		return v.anywhere
+	}
+	return v.soFar
 }
 
 func (s *Scenario) validate(names Names, lines setUpLines) error {
 	v := validator{
 		names: names, stores: s.Stores, regions: len(s.Regions) + 1, clients: s.Clients(),
-		isClient: map[string]bool{}, begun: map[string]bool{}, started: map[string]bool{}, rules: map[string]bool{},
+		isClient: map[string]bool{}, anywhere: newPast(), soFar: newPast(),
 	}
 	for _, name := range v.clients {
 		v.isClient[name] = true
+	}
+	for _, step := range s.Steps {
+		v.anywhere.add(step)
 	}
 	for w := range actionsOf[Workload](s) {
 		v.workloads = append(v.workloads, w)
@@ -48,6 +83,7 @@ func (s *Scenario) validate(names Names, lines setUpLines) error {
 	}
 	for i, step := range s.Steps {
 		if v.step(step, arming{}); v.err == nil {
+			v.soFar.add(step)
 			continue
 		}
 		if step.Line == 0 {
@@ -188,14 +224,12 @@ func (v *validator) step(step Step, in arming) {
 		return
 	}
 	v.action(step, in)
-	canRunBehind, hasResult := false, false
+	hasResult := false
 	switch step.Action.(type) {
-	case Client, Transfer, Split, Merge, Move, GC, DeleteRange:
-		canRunBehind, hasResult = true, true
-	case Raw:
+	case Client, Transfer, Split, Merge, Move, GC, DeleteRange, Raw:
 		hasResult = true
 	}
-	if step.Background && !canRunBehind {
+	if step.Background && !hasResult {
 		v.failf("this step cannot run in the background, so it takes no &")
 	}
 	if len(step.Want) > 0 && !hasResult {
@@ -213,11 +247,11 @@ func (v *validator) action(step Step, in arming) {
 	inner := arming{depth: in.depth + 1, repeated: in.repeated}
 	switch a := step.Action.(type) {
 	case Client:
-		v.statement(a, step.Background || in.depth > 0)
+		v.statement(a, v.before(in))
 	case Transfer, Split, Merge, Move, GC, DeleteRange:
 		v.change(a)
 	case Fault:
-		v.fault(a.Fault, in.hasHere)
+		v.fault(a.Fault, in.hasHere, v.before(in))
 	case Route:
 		v.client(a.Client)
 		v.key(a.Key)

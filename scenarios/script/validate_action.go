@@ -7,12 +7,11 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// statement checks a client's step. Behind says that the script does not wait for it.
-func (v *validator) statement(c Client, behind bool) {
-	if _, begins := c.Statement.(Begin); begins && !v.begun[c.Name] {
+// statement checks a client's step.
+func (v *validator) statement(c Client, before past) {
+	if _, begins := c.Statement.(Begin); begins && !v.soFar.begun[c.Name] {
 		v.newClient(c.Name)
-	}
-	if !v.begun[c.Name] {
+	} else if !before.begun[c.Name] {
 		v.fail(notBegun(c.Name, nil))
 	}
 	switch s := c.Statement.(type) {
@@ -33,19 +32,15 @@ func (v *validator) statement(c Client, behind bool) {
 			v.failf("a client's write is a put, an insert or a delete")
 		}
 	case Wait:
-		if !v.started[c.Name] {
+		if !before.started[c.Name] {
 			v.failf("%.64s has no earlier step in the background to wait for", c.Name)
 		}
 	default:
 		v.failf("%T is not a statement", s)
 	}
-	if behind {
-		v.started[c.Name] = true
-	}
 }
 
 func (v *validator) newClient(name string) {
-	v.begun[name] = true
 	v.fail(checkText(name))
 	switch {
 	case name == "" || strings.Contains(name, ","):

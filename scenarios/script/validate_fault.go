@@ -12,7 +12,7 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-func (v *validator) fault(fault faults.Fault, hasHere bool) {
+func (v *validator) fault(fault faults.Fault, hasHere bool, before past) {
 	switch f := fault.(type) {
 	case faults.Crash:
 		v.who(f.Who, hasHere)
@@ -45,8 +45,8 @@ func (v *validator) fault(fault faults.Fault, hasHere bool) {
 	case faults.Rule:
 		v.rule(f)
 	case faults.Release:
-		if !v.rules[f.Name] {
-			v.fail(Unknown("rule", f.Name, slices.Sorted(maps.Keys(v.rules))))
+		if !before.rules[f.Name] {
+			v.fail(Unknown("rule", f.Name, slices.Sorted(maps.Keys(before.rules))))
 		}
 	default:
 		v.failf("%T is not a fault that a file can name", fault)
@@ -132,7 +132,6 @@ func (v *validator) moment(m faults.Moment) {
 }
 
 func (v *validator) rule(r faults.Rule) {
-	v.rules[r.Name] = true
 	v.fail(checkText(r.Name))
 	v.moment(r.Moment)
 	for _, p := range r.Moment.Points() {
