@@ -48,6 +48,7 @@ type Config struct {
 	AmendLostLocks         bool
 	PipelinedFallback      bool
 	AsyncApplyPrewrite     bool
+	AnyRecordConflicts     bool
 	PrewriteKillsHolder    bool
 	ShortValueLimit        Bytes
 	LatchSlots             int

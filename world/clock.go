@@ -1,7 +1,7 @@
 package world
 
 // Fault model of a clock: the monotonic reading can run fast or slow, and never goes back.
-// The wall reading can also jump either way. Both survive a crash.
+// The wall reading can also jump either way. Both survive a crash. Timers keep true time.
 
 import (
 	"time"

@@ -78,7 +78,10 @@ func (c *Checker) onElected(e event.Elected) {
 	planned := e.Invited && e.Term == g.term+1 && g.handoff == e.Store && !g.abandoned
 	g.term, g.leader, g.handoff, g.abandoned = e.Term, e.Store, 0, false
 	// After a split, locks survive only if the parent's leader wins the first election.
-	c.excuse(e.Region.Range, func(h holding) bool { return !planned && (!e.First || h.store != e.Store) })
+	lost := func(h holding) bool { return !planned && (!e.First || h.store != e.Store) }
+	// The winner may have yet to apply a split or a merge that its predecessor did.
+	c.excuse(e.Region.Range, lost)
+	c.excuse(g.region.Range, lost)
 }
 
 func (c *Checker) onHandoff(e event.Handoff) {

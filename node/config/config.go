@@ -57,6 +57,7 @@ func Default() Config {
 	return Config{
 		Config: txn.Config{
 			AmendLostLocks:         true,
+			AnyRecordConflicts:     true,
 			PrewriteKillsHolder:    true,
 			ShortValueLimit:        255,
 			CommandDeadline:        20 * time.Second,

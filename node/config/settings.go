@@ -49,6 +49,8 @@ func (c *Config) settings() []Setting {
 			"a lock that a full table turns away is acknowledged at its proposal, not at its apply"),
 		row("async-apply-prewrite", boolean(&c.AsyncApplyPrewrite), "storage.enable-async-apply-prewrite",
 			"an async or 1PC prewrite is acknowledged once Raft commits it, before it applies"),
+		row("any-record-conflicts", boolean(&c.AnyRecordConflicts), "",
+			"a newer Lock or Rollback record fails an optimistic two-phase prewrite, as a newer version does"),
 		row("prewrite-kills-holder", boolean(&c.PrewriteKillsHolder), "",
 			"a pessimistic prewrite reports a foreign lock with a TTL of 0, so that its client rolls the holder back"),
 		row("short-value-limit", size(&c.ShortValueLimit, 0), "SHORT_VALUE_MAX_LEN",

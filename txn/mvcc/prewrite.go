@@ -185,7 +185,11 @@ func (p *prewrite) checkRecords(s state, m *txn.Mutation) *txn.Error {
 func mustNotExist(op txn.Op) bool { return op == txn.OpInsert || op == txn.OpCheckNotExists }
 
 func (p *prewrite) checkSinceStart(s state, reason string) *txn.Error {
-	switch newest := s.Newest(txn.MaxTimestamp); {
+	newest := s.Newest(txn.MaxTimestamp)
+	if !p.Config.AnyRecordConflicts && !p.Async && !p.OnePC && s.outcome(p.Start).status == 0 {
+		newest = version(s.Row, txn.MaxTimestamp)
+	}
+	switch {
 	case newest == nil:
 	case newest.RollsBack(p.Start):
 		return s.fail(txn.WriteConflict, selfRolledBack, newest.TS)
