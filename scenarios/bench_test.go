@@ -50,7 +50,9 @@ func BenchmarkGenerated(b *testing.B) {
 
 // BenchmarkScale runs each load at one size and at ten times that.
 func BenchmarkScale(b *testing.B) {
-	for _, load := range [][2]string{{"hot", "bank keys=3"}, {"cold", "bank keys=5000 reads=0"}, {"registers", "register"}, {"lists", "append"}, {"mixed", "mixed"}} {
+	for _, load := range [][2]string{
+		{"hot", "bank keys=3"}, {"cold", "bank keys=5000"}, {"registers", "register"}, {"lists", "append"}, {"mixed", "mixed"},
+	} {
 		for _, txns := range []int{5_000, 50_000} {
 			b.Run(fmt.Sprintf("%s/%d", load[0], txns), func(b *testing.B) {
 				measureText(b, fmt.Sprintf("regions g n t\nworkload %s clients=8 txns=%d", load[1], txns))
@@ -64,5 +66,5 @@ func BenchmarkLargeCluster(b *testing.B) {
 	for i := range 99 {
 		text += fmt.Sprintf(" r%02d", i)
 	}
-	measureText(b, text+"\nworkload mixed clients=100 txns=100000 keys=10000 reads=0")
+	measureText(b, text+"\nworkload mixed clients=100 txns=100000 keys=10000")
 }

@@ -38,7 +38,7 @@ func (p *Process) Paused() bool { return p.state == paused }
 func (p *Process) Soon(h Handler) { p.sim.soon = append(p.sim.soon, job{p, h}) }
 
 // Work runs h once work that takes d is done.
-func (p *Process) Work(d time.Duration, h Handler) { p.sim.schedule(&p.sim.work, d, job{p, h}, nil) }
+func (p *Process) Work(d time.Duration, h Handler) { p.sim.schedule(&p.sim.work, d, job{p, h}) }
 
 // After calls f after a wait of d.
 func (p *Process) After(d time.Duration, f func()) { p.Set(new(Timer), d, Func(f)) }
@@ -79,22 +79,23 @@ func (p *Process) Kill() {
 type Timer struct {
 	sim     *Sim
 	handler Handler // nil when stopped
-	place   int     // in the queue, from 1
+	slot    int32   // in the queue
+	queued  bool
 }
 
 // Set makes t fire h after d, instead of whatever it was set for.
 func (p *Process) Set(t *Timer, d time.Duration, h Handler) {
 	t.Stop()
 	t.sim, t.handler = p.sim, h
-	p.sim.schedule(&p.sim.timers, d, job{p, (*dueTimer)(t)}, t)
+	t.slot, t.queued = p.sim.schedule(&p.sim.timers, d, job{p, (*dueTimer)(t)}), true
 }
 
 // Stop keeps t from firing.
 func (t *Timer) Stop() {
-	if t.place != 0 {
-		t.sim.timers.remove(t.place - 1)
+	if t.queued {
+		t.sim.timers.remove(t.slot)
 	}
-	t.handler = nil
+	t.handler, t.queued = nil, false
 }
 
 // Running reports whether t is set and has not fired.
@@ -104,7 +105,7 @@ type dueTimer Timer
 
 // Fire checks again, because a timer may be stopped or set anew while it waits in a paused process's backlog.
 func (t *dueTimer) Fire() {
-	if h := t.handler; h != nil && t.place == 0 {
+	if h := t.handler; h != nil && !t.queued {
 		t.handler = nil
 		h.Fire()
 	}

@@ -1,66 +1,78 @@
 package sim
 
+// A queue is a binary heap of jobs. It is the loop's hottest code: container/heap would box
+// every entry and compare through an interface, and entries with pointers would be slow to move.
+type queue struct {
+	heap  []entry
+	slots []slot
+	free  []int32
+}
+
 type entry struct {
 	at    Time
 	order uint64
-	job
-	timer *Timer // told its place, so that it can be stopped
+	slot  int32
 }
 
-func (e *entry) before(other *entry) bool {
+type slot struct {
+	job
+	place int32 // of its entry in the heap
+}
+
+func (e entry) before(other entry) bool {
 	return e.at < other.at || e.at == other.at && e.order < other.order
 }
 
-// A queue is a binary heap. It is the loop's hottest code, and container/heap would
-// box every entry and compare through an interface.
-type queue []entry
+func (q *queue) empty() bool { return len(q.heap) == 0 }
 
-func (q *queue) push(e entry) {
-	*q = append(*q, e)
-	q.up(len(*q)-1, &e)
+// push returns the job's slot, which is its own until it is removed.
+func (q *queue) push(at Time, order uint64, j job) int32 {
+	e := entry{at, order, int32(len(q.slots))}
+	if last := len(q.free) - 1; last >= 0 {
+		e.slot, q.free = q.free[last], q.free[:last]
+	} else {
+		q.slots = append(q.slots, slot{})
+	}
+	q.slots[e.slot].job = j
+	q.heap = append(q.heap, e)
+	q.up(len(q.heap)-1, e)
+	return e.slot
 }
 
-func (q *queue) remove(i int) entry {
-	h := *q
-	removed, last := h[i], h[len(h)-1]
-	h = h[:len(h)-1]
-	*q = h
-	if i < len(h) {
-		h.up(h.down(i, &last), &last)
+func (q *queue) remove(slot int32) job {
+	hole, last := int(q.slots[slot].place), q.heap[len(q.heap)-1]
+	if q.heap = q.heap[:len(q.heap)-1]; hole < len(q.heap) {
+		q.up(q.down(hole, last), last)
 	}
-	if removed.timer != nil {
-		removed.timer.place = 0
-	}
-	return removed
+	q.free = append(q.free, slot)
+	return q.slots[slot].job
 }
 
 // up settles e at the hole i or above it.
-func (q queue) up(i int, e *entry) {
-	for i > 0 && e.before(&q[(i-1)/2]) {
-		q.set(i, &q[(i-1)/2])
+func (q *queue) up(i int, e entry) {
+	for i > 0 && e.before(q.heap[(i-1)/2]) {
+		q.set(i, q.heap[(i-1)/2])
 		i = (i - 1) / 2
 	}
 	q.set(i, e)
 }
 
 // down moves the hole i below every entry that is due before e.
-func (q queue) down(i int, e *entry) int {
-	for child := 2*i + 1; child < len(q); child = 2*i + 1 {
-		if child+1 < len(q) && q[child+1].before(&q[child]) {
+func (q *queue) down(i int, e entry) int {
+	for child := 2*i + 1; child < len(q.heap); child = 2*i + 1 {
+		if child+1 < len(q.heap) && q.heap[child+1].before(q.heap[child]) {
 			child++
 		}
-		if !q[child].before(e) {
+		if !q.heap[child].before(e) {
 			break
 		}
-		q.set(i, &q[child])
+		q.set(i, q.heap[child])
 		i = child
 	}
 	return i
 }
 
-func (q queue) set(i int, e *entry) {
-	q[i] = *e
-	if e.timer != nil {
-		e.timer.place = i + 1
-	}
+func (q *queue) set(i int, e entry) {
+	q.heap[i] = e
+	q.slots[e.slot].place = int32(i)
 }

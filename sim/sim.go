@@ -85,7 +85,7 @@ func (s *Sim) Events() uint64 { return s.events }
 func (s *Sim) Digest() Digest { return s.digest }
 
 // Idle reports whether no work is under way, so that only a timer can move the run on.
-func (s *Sim) Idle() bool { return len(s.work) == 0 && s.soonHead == len(s.soon) }
+func (s *Sim) Idle() bool { return s.work.empty() && s.soonHead == len(s.soon) }
 
 // Stop makes Run return when the current event ends.
 func (s *Sim) Stop() { s.stopped = true }
@@ -125,26 +125,30 @@ func (s *Sim) step() bool {
 			s.soon, s.soonHead = s.soon[:0], 0
 		}
 		next.run()
-	case len(s.work) == 0 && len(s.idlers) > 0:
+	case s.work.empty() && len(s.idlers) > 0:
 		for _, t := range s.idlers {
 			t.Wake()
 		}
 		s.idlers = s.idlers[:0]
-	case len(s.work) > 0 && (len(s.timers) == 0 || s.work[0].before(&s.timers[0])):
-		s.fire(s.work.remove(0))
-	case len(s.timers) > 0:
-		s.fire(s.timers.remove(0))
+	case !s.work.empty() && (s.timers.empty() || s.work.heap[0].before(s.timers.heap[0])):
+		s.advance(&s.work).run()
+	case !s.timers.empty():
+		due := s.advance(&s.timers)
+		due.handler.(*dueTimer).queued = false
+		due.run()
 	default:
 		return false
 	}
 	return true
 }
 
-func (s *Sim) fire(e entry) {
-	s.now = e.at
+// advance moves time on to the first job of a queue, and takes it out.
+func (s *Sim) advance(q *queue) job {
+	first := q.heap[0]
+	s.now = first.at
 	s.events++
-	s.digest = s.digest.With(uint64(e.at))
-	e.run()
+	s.digest = s.digest.With(uint64(first.at))
+	return q.remove(first.slot)
 }
 
 func (j job) run() {
@@ -157,7 +161,7 @@ func (j job) run() {
 	}
 }
 
-func (s *Sim) schedule(q *queue, delay time.Duration, j job, timer *Timer) {
+func (s *Sim) schedule(q *queue, delay time.Duration, j job) (slot int32) {
 	s.order++
-	q.push(entry{at: s.now + max(delay, 0), order: s.order, job: j, timer: timer})
+	return q.push(s.now+max(delay, 0), s.order, j)
 }

@@ -48,7 +48,7 @@ type Config struct {
 	AmendLostLocks         bool
 	PipelinedFallback      bool
 	AsyncApplyPrewrite     bool
-	AnyRecordConflicts     bool
+	OnlyVersionsConflict   bool
 	PrewriteKillsHolder    bool
 	ShortValueLimit        Bytes
 	LatchSlots             int

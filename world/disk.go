@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -52,9 +53,32 @@ type Disk struct {
 	flushed int // how many of syncs the flush under way covers
 }
 
+// A file keeps its synced start in sealed pieces, so that growing it copies little.
 type file struct {
+	sealed [][]byte
+	base   int // their total size
 	bytes  []byte
 	synced int
+}
+
+func (f *file) size() int { return f.base + len(f.bytes) }
+
+// join puts the whole file in bytes.
+func (f *file) join() {
+	if f.sealed != nil {
+		f.sealed, f.base, f.bytes = nil, 0, slices.Concat(append(f.sealed, f.bytes)...)
+	}
+}
+
+// reserve makes room for n more bytes.
+func (f *file) reserve(n int) {
+	if len(f.bytes)+n <= cap(f.bytes) {
+		return
+	}
+	const smallest, largest = 2 << 10, 32 << 10
+	tail := f.bytes[f.synced-f.base:]
+	f.sealed, f.base = append(f.sealed, f.bytes[:f.synced-f.base]), f.synced
+	f.bytes = append(make([]byte, 0, max(2*len(tail)+n, min(max(f.base, smallest), largest))), tail...)
 }
 
 type syncRequest struct {
@@ -78,7 +102,7 @@ func (d *Disk) Written() int64 { return d.written }
 // Install puts a record on the disk of a machine that has not started yet.
 func (d *Disk) Install(record []byte) {
 	d.append(record)
-	d.file.synced = len(d.file.bytes)
+	d.file.synced = d.file.size()
 }
 
 func (d *Disk) open() *file {
@@ -91,9 +115,7 @@ func (d *Disk) open() *file {
 
 func (d *Disk) append(record []byte) {
 	f := d.open()
-	if need := len(f.bytes) + headerSize + len(record); need > cap(f.bytes) {
-		f.bytes = append(make([]byte, 0, 2*need+4096), f.bytes...) // append's own growth copies a long journal far more often
-	}
+	f.reserve(headerSize + len(record))
 	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, uint32(len(record)))
 	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, ^crc32.Checksum(record, castagnoli))
 	f.bytes = append(f.bytes, record...)
@@ -107,6 +129,7 @@ func (d *Disk) crash(loss Loss) {
 		return
 	}
 	f := d.durable
+	f.join()
 	d.lost = d.file != f
 	d.file = f
 	if unsynced := len(f.bytes) - f.synced; unsynced > 0 {
@@ -138,18 +161,20 @@ func (h *Host) Append(record []byte) {
 // before the next Sync, when that sync finishes.
 func (h *Host) Rewrite() {
 	if d := &h.machine.Disk; h.Alive() {
-		d.file = &file{bytes: make([]byte, 0, cap(d.open().bytes))}
+		d.open()
+		d.file = new(file)
 	}
 }
 
 // JournalSize returns the journal's length in bytes.
-func (h *Host) JournalSize() int { return len(h.machine.Disk.open().bytes) }
+func (h *Host) JournalSize() int { return h.machine.Disk.open().size() }
 
 // Recover returns the journal's records up to the first damaged one, and cuts the rest off.
 // The records must not be changed.
 func (h *Host) Recover() [][]byte {
 	d := &h.machine.Disk
 	f := d.open()
+	f.join()
 	var records [][]byte
 	rest := f.bytes
 	for len(rest) >= headerSize {
@@ -174,7 +199,7 @@ func (h *Host) Recover() [][]byte {
 // Sync runs done once everything appended so far is safe. Syncs that wait together share a flush.
 func (h *Host) Sync(subject sim.Subject, done sim.Handler) {
 	if d := &h.machine.Disk; h.Alive() {
-		d.syncs = append(d.syncs, syncRequest{d.open(), len(d.file.bytes), subject, done})
+		d.syncs = append(d.syncs, syncRequest{d.open(), d.file.size(), subject, done})
 		if len(d.syncs) == 1 {
 			h.flush()
 		}

@@ -16,5 +16,6 @@ func paceCollector() {
 	const perCore, mostCores = 48 << 20, 4
 	if os.Getenv("GOGC") == "" {
 		ballast = make([]byte, perCore*min(runtime.GOMAXPROCS(0), mostCores))
+		preferHugePages(len(ballast) * 3 / 2)
 	}
 }

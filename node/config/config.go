@@ -57,7 +57,6 @@ func Default() Config {
 	return Config{
 		Config: txn.Config{
 			AmendLostLocks:         true,
-			AnyRecordConflicts:     true,
 			PrewriteKillsHolder:    true,
 			ShortValueLimit:        255,
 			CommandDeadline:        20 * time.Second,

@@ -81,14 +81,19 @@ func (o *operator) allocate(n int) uint64 {
 	return first
 }
 
-// Transfer returns once store leads key's Region and serves it.
+// Transfer returns once store leads key's Region and serves it. If it has no replica, it first takes over a follower's.
 func (pd *PD) Transfer(t *sim.Task, key txn.Key, store txn.StoreID) error {
 	o := pd.operator(t, transferPatience)
+	var wanted []txn.StoreID
 	return o.until(key, func(e *entry) (bool, error) {
 		target := e.PeerOn(store)
+		if wanted == nil && (target.ID == 0 || target.Learner) {
+			wanted = stores(e.Region)
+			wanted[max(slices.IndexFunc(wanted, func(id txn.StoreID) bool { return id != e.Leader }), 0)] = store
+		}
 		switch {
-		case target.ID == 0 || target.Learner:
-			return false, refuse(store.String() + " has no voter of that Region")
+		case wanted != nil && !o.arrange(e, wanted):
+			return false, nil
 		case e.Leader == store && e.Term != 0 && e.heard > o.began:
 			return true, nil
 		}

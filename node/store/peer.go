@@ -72,6 +72,8 @@ func (s *Store) addPeer(id txn.PeerID, regionID txn.RegionID, r replica, log *ra
 	} else {
 		s.peers = slices.Insert(s.peers, i, p)
 	}
+	s.byRegion = append(s.byRegion, make([]*peer, max(int(regionID)+1-len(s.byRegion), 0))...)
+	s.byRegion[regionID] = p
 	p.kick()
 	return p
 }
@@ -81,7 +83,7 @@ func (s *Store) destroy(region txn.RegionID, last txn.PeerID) tombstone {
 	s.tombstones[region] = max(s.tombstones[region], last)
 	if i, found := s.search(region); found {
 		p := s.peers[i]
-		s.peers, p.gone = slices.Delete(s.peers, i, i+1), true
+		s.peers, s.byRegion[region], p.gone = slices.Delete(s.peers, i, i+1), nil, true
 		if p.leads() {
 			p.stepDown()
 		}

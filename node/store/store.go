@@ -39,7 +39,8 @@ type Store struct {
 	detector  *deadlock.Detector
 	budget    memlock.Budget
 
-	peers []*peer // by Region ID
+	peers    []*peer // in the order of their Regions' IDs
+	byRegion []*peer // the same, with gaps
 	// tombstones keep a destroyed peer, and any older one of its Region, from being made again.
 	tombstones map[txn.RegionID]txn.PeerID
 	journal
@@ -96,8 +97,8 @@ func (s *Store) search(id txn.RegionID) (int, bool) {
 }
 
 func (s *Store) peer(id txn.RegionID) *peer {
-	if i, found := s.search(id); found {
-		return s.peers[i]
+	if int(id) < len(s.byRegion) {
+		return s.byRegion[id]
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ var knobs = []struct {
 	{"memlock-store-limit", 8, []string{"100B", "300B"}},
 	{"pipelined-fallback", 10, []string{"true"}},
 	{"async-apply-prewrite", 15, []string{"true"}},
-	{"any-record-conflicts", 5, []string{"false"}},
+	{"only-versions-conflict", 5, []string{"true"}},
 	{"prewrite-kills-holder", 5, []string{"false"}},
 	{"short-value-limit", 8, []string{"0B"}},
 	{"latch-slots", 8, []string{"1", "3"}},

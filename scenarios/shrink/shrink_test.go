@@ -128,7 +128,14 @@ func TestResultsAreShortPlainAndSteady(t *testing.T) {
 	}
 }
 
+// A result is a local minimum, so the promise is about the median.
 func TestGeneratedFailures(t *testing.T) {
+	var steps []int
+	defer func() {
+		if slices.Sort(steps); len(steps) > 0 && steps[len(steps)/2] > 20 {
+			t.Errorf("they shrink to %v steps", steps)
+		}
+	}()
 	for _, defect := range []string{"latches-skipped", "prewrite-trusts-lost-lock", "latest-read-skips-async-primary"} {
 		t.Run(defect, func(t *testing.T) {
 			s := firstFailing(t, func(seed sim.Seed) *script.Scenario {
@@ -136,8 +143,9 @@ func TestGeneratedFailures(t *testing.T) {
 				s.Defects = []string{defect}
 				return s
 			})
-			if result, text := shrunk(t.Context(), t, s, shrink.Options{}); result.Steps > 30 || strings.Contains(text, "\nworkload") {
-				t.Errorf("it is long:\n%s", text)
+			result, text := shrunk(t.Context(), t, s, shrink.Options{})
+			if steps = append(steps, result.Steps); strings.Contains(text, "\nworkload") {
+				t.Errorf("it keeps its workload:\n%s", text)
 			}
 		})
 	}

@@ -36,7 +36,16 @@ func bank(c *client) {
 	c.complete(c.end())
 }
 
+// audit reads every account. In a large bank most audits read only a sample, which timestamps alone can judge,
+// so that the mean cost of a transaction does not grow with the bank.
 func audit(c *client) {
+	if c.random.IntN(max(len(c.keys), fewKeys)) >= fewKeys {
+		c.failed = false
+		c.begin()
+		c.do(script.Get{Keys: c.pickKeys(c.Size)})
+		c.end()
+		return
+	}
 	c.invoke(balances(make([]txn.Value, len(c.keys)))...)
 	c.begin()
 	if values := c.do(script.Get{Keys: slices.Clone(c.keys)}).Values; values != nil {

@@ -38,6 +38,16 @@ func (c *client) pick(n int) []int {
 	return picked
 }
 
+func (c *client) pickKeys(n int) (keys []txn.Key) {
+	for _, i := range c.pick(n) {
+		keys = append(keys, c.keys[i])
+	}
+	return keys
+}
+
+// fewKeys is the most that an ordinary transaction should have to read.
+const fewKeys = 64
+
 // DrawOptions returns how one of a workload's transactions begins.
 func DrawOptions(c sim.Choices, w *script.Workload) txn.Options {
 	options := txn.Options{Optimistic: w.Mode == script.Optimistic || w.Mode == script.Both && sim.Chance(c, 40)}

@@ -99,15 +99,9 @@ func (d Drawer) write(key txn.Key) []script.Statement {
 	return []script.Statement{write}
 }
 
-// fewKeys is the most that a scan should have to read.
-const fewKeys = 64
-
 // mixed goes on after a statement that fails, as an application may, and sometimes rolls back.
 func mixed(c *client) {
-	var keys []txn.Key
-	for _, i := range c.pick(c.Size) {
-		keys = append(keys, c.keys[i])
-	}
+	keys := c.pickKeys(c.Size)
 	if c.style == nil {
 		c.style = new(DrawStyle(c.random))
 	}

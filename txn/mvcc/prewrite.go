@@ -186,7 +186,7 @@ func mustNotExist(op txn.Op) bool { return op == txn.OpInsert || op == txn.OpChe
 
 func (p *prewrite) checkSinceStart(s state, reason string) *txn.Error {
 	newest := s.Newest(txn.MaxTimestamp)
-	if !p.Config.AnyRecordConflicts && !p.Async && !p.OnePC && s.outcome(p.Start).status == 0 {
+	if p.Config.OnlyVersionsConflict && !p.Async && !p.OnePC && s.outcome(p.Start).status == 0 {
 		newest = version(s.Row, txn.MaxTimestamp)
 	}
 	switch {

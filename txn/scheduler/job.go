@@ -114,16 +114,17 @@ func (a *atExecute) Fire() {
 		j.fail(err)
 		return
 	}
-	snapshot := mvcc.Snapshot{
+	snapshot := &j.s.snapshot
+	*snapshot = mvcc.Snapshot{
 		Engine: j.region.Engine(), Table: j.region.Table(), Config: j.s.config, MaxTS: j.s.maxTS, Retry: j.isRetry(), Found: j.found,
 	}
 	if mvcc.Searches(j.command()) && j.found == nil {
-		if j.found = mvcc.FindLocks(&snapshot, j.command(), j.next); j.found != nil {
+		if j.found = mvcc.FindLocks(snapshot, j.command(), j.next); j.found != nil {
 			j.start()
 			return
 		}
 	}
-	effects := mvcc.Execute(&snapshot, &j.response)
+	effects := mvcc.Execute(snapshot, &j.response)
 	for _, probe := range effects.Reached {
 		j.hit(probe)
 	}

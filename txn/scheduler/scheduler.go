@@ -60,7 +60,8 @@ type Scheduler struct {
 	latches   latches
 	waiters   *lockwait.Manager
 	concurrency
-	commits recentCommits
+	commits  recentCommits
+	snapshot mvcc.Snapshot // of the command that is running
 }
 
 // New returns a scheduler with nothing to do.
