@@ -124,14 +124,14 @@ func (r *runner) collect(step script.Step) *activity {
 
 // sendRaw sends one command to its key's leader, once.
 func (r *runner) sendRaw(step script.Step, raw script.Raw) *activity {
-	return r.start(step, inspector, nil, func(t *sim.Task) answer {
+	return r.start(step, Inspector, nil, func(t *sim.Task) answer {
 		keys, _ := raw.Command.Subject()
 		leader, found := r.cluster.Leader(keys[0])
 		if !found {
 			return outcome(txn.Fail(txn.NotLeader))
 		}
 		request := &txn.Request{By: "raw", Region: leader.Region.ID, Version: leader.Region.Epoch.Version, Retry: raw.Retry, Raw: true, Command: raw.Command}
-		reply, err := r.world.Machine(inspector).Host().Call(t, leader.Store.Addr(), request, r.config.RPCTimeout)
+		reply, err := r.world.Machine(Inspector).Host().Call(t, leader.Store.Addr(), request, r.config.RPCTimeout)
 		if err != nil {
 			return outcome(txn.Fail(txn.TiKVServerTimeout))
 		}

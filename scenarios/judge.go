@@ -149,5 +149,5 @@ func (r *runner) decide() {
 
 // sawAnything reports whether the history has more in it than a final read of an empty cluster.
 func (r *runner) sawAnything() bool {
-	return len(r.history.Latest) > 0 || slices.ContainsFunc(r.history.Txns, func(x snapshot.Txn) bool { return x.Client != inspector && len(x.Ops) > 0 })
+	return len(r.history.Latest) > 0 || slices.ContainsFunc(r.history.Txns, func(x snapshot.Txn) bool { return x.Client != Inspector && len(x.Ops) > 0 })
 }

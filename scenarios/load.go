@@ -109,7 +109,7 @@ func (r *runner) startFaults(step script.RandomFaults) {
 	}
 	var clients []string
 	for _, s := range r.clients {
-		if s.name != inspector && s.name != script.GCWorker {
+		if s.name != Inspector && s.name != script.GCWorker {
 			clients = append(clients, s.name)
 		}
 	}

@@ -21,8 +21,6 @@ import (
 // Inspector is the machine of raw commands and of the final reads. No client can have its name.
 const Inspector = "final,reader"
 
-const inspector = Inspector
-
 // A runner is one run. Its script is a task of a process that no fault can reach.
 type runner struct {
 	scenario *script.Scenario
@@ -119,7 +117,7 @@ func (r *runner) setUp() bool {
 		r.sim.SetGate(watchedGate{r})
 	}
 	r.injector.Resolve, r.injector.Perform = r.resolve, func(step fmt.Stringer) { r.launch(script.Step{Action: step}) }
-	for _, name := range append(s.Clients(), script.GCWorker, inspector) {
+	for _, name := range append(s.Clients(), script.GCWorker, Inspector) {
 		r.session(name)
 	}
 	r.prepareLoads()

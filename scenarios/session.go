@@ -229,7 +229,7 @@ func (s *session) close(outcome snapshot.Outcome) {
 	s.txn = nil
 	s.closeRecord(s.record, outcome)
 	switch m := &s.result.Measures; {
-	case s.name == inspector:
+	case s.name == Inspector:
 	case outcome == snapshot.Committed:
 		s.result.Committed++
 	case outcome == snapshot.Unknown:

@@ -46,9 +46,9 @@ func (r *runner) stuck(what string) {
 	r.violate(KindNoProgress, ByProgress, fmt.Sprintf("%s after the faults ended, %s", r.patience(), what))
 }
 
-// retry runs something on the inspector until it succeeds, and reports whether it did in time.
+// retry runs something on the Inspector until it succeeds, and reports whether it did in time.
 func (r *runner) retry(what string, attempt func(*sim.Task, *session) error) bool {
-	s, done := r.sessions[inspector], false
+	s, done := r.sessions[Inspector], false
 	var err error
 	s.machine.Host().Go(func(t *sim.Task) {
 		for err = attempt(t, s); err != nil; err = attempt(t, s) {

@@ -11,7 +11,6 @@ import (
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/codec"
 	"github.com/txnsim/txnsim/txn/engine"
-	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/world"
 )
 
@@ -36,9 +35,6 @@ type journal struct {
 	scratch      codec.Writer
 	checkpointed int // the journal's size after the last checkpoint
 	unsynced     int // changes of structure that a crash could still undo
-
-	appliedEvent event.Applied
-	appliedBatch txn.Batch
 }
 
 func (j *journal) buffer() *codec.Writer {

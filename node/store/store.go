@@ -17,6 +17,7 @@ import (
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/deadlock"
+	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/txn/mvcc"
 	"github.com/txnsim/txnsim/txn/scheduler"
 	"github.com/txnsim/txnsim/world"
@@ -44,6 +45,10 @@ type Store struct {
 	// tombstones keep a destroyed peer, and any older one of its Region, from being made again.
 	tombstones map[txn.RegionID]txn.PeerID
 	journal
+
+	// These are reused for every entry, unless someone reads the trace.
+	appliedEvent event.Applied
+	appliedBatch txn.Batch
 
 	born   time.Duration
 	ticks  int

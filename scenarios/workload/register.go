@@ -17,39 +17,37 @@ func registerValue(v txn.Value) history.Value {
 }
 
 // register writes no value twice, which keeps the search for a linearization short.
+// A compare-and-set expects the value that any client last saw or wrote.
 func register(c *client) {
-	key := c.keys[c.pick(1)[0]]
-	name := history.String(string(key))
-	if sim.Chance(c.random, c.Reads) {
-		c.readRegister(key)
-		return
+	if c.seen == nil {
+		c.seen = make([]txn.Value, len(c.keys))
 	}
-	if sim.Chance(c.random, 50) {
-		value := c.unique()
-		c.invoke(history.Write(name, history.Int(int64(value))))
+	i := c.pick(1)[0]
+	key, name := c.keys[i], history.String(string(c.keys[i]))
+	if sim.Chance(c.random, c.Reads) {
+		c.invoke(history.Read(name, history.Value{}))
 		c.begin()
-		c.put(key, strconv.Itoa(value))
+		if values := c.do(script.Get{Keys: []txn.Key{key}, Latest: sim.Chance(c.random, 50)}).Values; values != nil {
+			c.seen[i], c.ops[c.op].Steps[0].Value = values[0], registerValue(values[0])
+		}
 		c.complete(c.end())
 		return
 	}
-	expected, value := c.readRegister(key), c.unique()
-	c.invoke(history.CAS(name, registerValue(expected), history.Int(int64(value))))
-	if c.read(key, !c.begin().Optimistic) != expected {
-		c.failed = true
+	value := txn.Some(strconv.Itoa(c.unique()))
+	if expected := c.seen[i]; sim.Chance(c.random, 50) {
+		c.invoke(history.CAS(name, registerValue(expected), registerValue(value)))
+		if c.read(key, !c.begin().Optimistic) != expected {
+			c.failed = true
+		}
+	} else {
+		c.invoke(history.Write(name, registerValue(value)))
+		c.begin()
 	}
-	c.put(key, strconv.Itoa(value))
-	c.complete(c.end())
-}
-
-func (c *client) readRegister(key txn.Key) (value txn.Value) {
-	c.invoke(history.Read(history.String(string(key)), history.Value{}))
-	c.begin()
-	if values := c.do(script.Get{Keys: []txn.Key{key}, Latest: sim.Chance(c.random, 50)}).Values; values != nil {
-		value = values[0]
+	c.put(key, value.Data)
+	outcome := c.end()
+	if c.complete(outcome); outcome == history.OK {
+		c.seen[i] = value
 	}
-	c.ops[c.op].Steps[0].Value = registerValue(value)
-	c.complete(c.end())
-	return value
 }
 
 func finalRegisters(r *Run, final []txn.Pair) (reads [][]history.Step) {

@@ -62,9 +62,10 @@ type Run struct {
 	keys    []txn.Key
 	weights []float64 // cumulative, if the keys are skewed
 	left    int
-	serial  int    // the last unique value
-	appends []int  // of append: how many each key has been offered
-	style   *Style // of mixed
+	serial  int         // the last unique value
+	appends []int       // of append: how many each key has been offered
+	seen    []txn.Value // of register
+	style   *Style      // of mixed
 
 	ops    []history.Op
 	moment int64
