@@ -13,7 +13,7 @@ const (
 	PutLock     ModifyKind = iota // Lock
 	DeleteLock                    // Write.Start, the owner of the lock
 	PutWrite                      // Write
-	DeleteWrite                   // Write.TS
+	DeleteWrite                   // Write.TS, if the record there has Write.Type
 	// FlagWrite sets Overlapped on the record at Write.TS, if GC has not dropped it. It does the work of TiKV's GC fence.
 	FlagWrite
 	PutValue    // Write.Start, Write.Value

@@ -82,10 +82,17 @@ var outcomeCases = []breach{
 		c.rollback(k, either[txn.Timestamp](bad, 11, 10))
 	}},
 	{invariant.LockSurvivedSweep, "unless above the safe point", func(c *cluster, bad bool) {
-		c.prewrite(k, either[txn.Timestamp](bad, 30, 31))
+		c.durable = &txn.Lock{Start: either[txn.Timestamp](bad, 30, 31)}
+		c.prewrite(k, c.durable.Start)
+		c.see(event.GCRound{SafePoint: 30}, event.GCRound{SafePoint: 30, Resolved: true})
+	}},
+	{invariant.LockSurvivedSweep, "unless its leader had not applied it", func(c *cluster, bad bool) {
+		c.durable = either(bad, &txn.Lock{Start: 10}, nil)
+		c.prewrite(k, 10)
 		c.see(event.GCRound{SafePoint: 30}, event.GCRound{SafePoint: 30, Resolved: true})
 	}},
 	{invariant.LockSurvivedSweep, "unless it landed during the pass", func(c *cluster, bad bool) {
+		c.durable = &txn.Lock{Start: 10}
 		c.prewrite(either(bad, k, "settled"), 10)
 		c.see(event.GCRound{SafePoint: 30})
 		c.rollback("settled", 10)
@@ -130,6 +137,11 @@ var retentionCases = []breach{
 		c.finish(&txn.PessimisticRollback{}, 0, txn.Fail(txn.EpochNotMatch), unlock(either(bad, "other", k), 10))
 		c.memory = nil
 		c.transfer(true)
+	}},
+	{invariant.LockLost, "released, unless up to its own for-update timestamp", func(c *cluster, bad bool) {
+		c.grant(1, 1, 10)
+		c.apply(txn.CmdPessimisticRollback, unlock(k, 10))
+		c.finish(&txn.PessimisticRollback{Start: 10, ForUpdate: either[txn.Timestamp](bad, 9, 10)}, 0, nil, unlock(k, 10))
 	}},
 	{invariant.LockLost, "a failed write", func(c *cluster, bad bool) {
 		c.grant(1, 1, 10)

@@ -100,7 +100,7 @@ func New(options Options) *Checker {
 	return &Checker{
 		Options:   options,
 		outcomes:  outcomes{locks: map[txn.Key]durableLock{}, fates: map[txn.Timestamp]txn.Timestamp{}, decided: map[txn.Timestamp]txn.Key{}},
-		retention: retention{held: map[txn.Key]holding{}, inMemory: map[lockID]struct{}{}},
+		retention: retention{held: map[txn.Key]holding{}, inMemory: map[lockID]struct{}{}, unlocked: map[txn.Key]holding{}},
 		liveness:  liveness{waiters: map[queueID][]event.Waiting{}, unrenewed: map[string]unrenewed{}},
 	}
 }
@@ -157,6 +157,8 @@ func (c *Checker) onFinished(e *event.Finished) {
 	switch command := e.Response.Request.Command.(type) {
 	case *txn.AcquirePessimisticLock:
 		c.checkShadowing(e)
+	case *txn.PessimisticRollback:
+		c.checkUnlock(command, e)
 	case *txn.CheckTxnStatus:
 		c.onStatus(command, e.Response.Status)
 		c.checkHeartbeat(command, e.Response.Status)

@@ -1,6 +1,8 @@
 package invariant
 
 import (
+	"slices"
+
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/event"
@@ -15,6 +17,7 @@ type outcomes struct {
 
 	safePoint  txn.Timestamp // below it, a missing record proves nothing
 	roundBegan sim.Time
+	old        []txn.Key // the prewritten locks below it that leaders showed as the round began
 }
 
 type durableLock struct {
@@ -66,6 +69,9 @@ func (c *Checker) onDeleteLock(b *txn.Batch, key txn.Key, start txn.Timestamp, c
 		c.settle(key, start, 0)
 	}
 	delete(c.locks, key)
+	if b.Cause == txn.CmdPessimisticRollback {
+		c.unlocked[key] = c.held[key]
+	}
 	c.release(key, start)
 }
 
@@ -110,12 +116,26 @@ func (c *Checker) onStatus(check *txn.CheckTxnStatus, status txn.Status) {
 func (c *Checker) onGCRound(e event.GCRound) {
 	if !e.Resolved {
 		c.safePoint, c.roundBegan = max(c.safePoint, e.SafePoint), c.Now()
+		old := matching(c.locks, txn.Range{}, func(l durableLock) bool { return l.prewritten && l.start <= e.SafePoint })
+		// A prewrite that its leader has yet to apply is still on its way, and can only commit above the safe point.
+		c.old = slices.DeleteFunc(old, func(key txn.Key) bool { return !c.shown(key) })
 		return
 	}
-	missed := func(l durableLock) bool { return l.prewritten && l.start <= e.SafePoint && l.since < c.roundBegan }
-	if keys := matching(c.locks, txn.Range{}, missed); keys != nil {
-		start := c.locks[keys[0]].start
-		c.violate(LockSurvivedSweep, on(keys[0], start),
-			"GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved", e.SafePoint, c.Name(start), keys[0])
+	for _, key := range c.old {
+		if l, left := c.locks[key]; left && l.since < c.roundBegan {
+			c.violate(LockSurvivedSweep, on(key, l.start), "GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved",
+				e.SafePoint, c.Name(l.start), key)
+		}
 	}
+}
+
+// shown reports whether key's leader has its prewritten lock in the lock CF.
+func (c *Checker) shown(key txn.Key) bool {
+	return slices.ContainsFunc(c.groups, func(g *group) bool {
+		if g == nil || g.leader == 0 || !g.region.Contains(key) {
+			return false
+		}
+		_, durable, _ := c.View.Locks(g.leader, g.region.ID, key)
+		return durable != nil && durable.Start == c.locks[key].start && !durable.Pessimistic()
+	})
 }

@@ -12,6 +12,7 @@ import (
 type retention struct {
 	held     map[txn.Key]holding
 	inMemory map[lockID]struct{} // granted in some table, and not removed since
+	unlocked map[txn.Key]holding // what a PessimisticRollback has just removed
 }
 
 type lockID struct {
@@ -20,8 +21,8 @@ type lockID struct {
 }
 
 type holding struct {
-	start txn.Timestamp
-	store txn.StoreID
+	start, forUpdate txn.Timestamp
+	store            txn.StoreID
 	// flagged is set once a write to it has failed. Such an entry may be left behind.
 	flagged bool
 }
@@ -63,7 +64,7 @@ func (c *Checker) onGranted(e event.LockGranted) {
 		c.violate(LockLost, on(e.Key, h.start, e.Start), "%s has granted %q to %s while %s holds it, with no crash or unplanned election in between",
 			e.Store, e.Key, c.Name(e.Start), c.Name(h.start))
 	}
-	c.held[e.Key] = holding{start: e.Start, store: e.Store}
+	c.held[e.Key] = holding{start: e.Start, forUpdate: e.ForUpdate, store: e.Store}
 }
 
 // visible reports whether a peer shows the lock, or is in no position to.
@@ -127,6 +128,18 @@ func (c *Checker) onWriteFailed(e *event.Finished) {
 		}
 		h.flagged = true
 		c.held[m.Key] = h
+	}
+}
+
+// checkUnlock holds that a late release of a failed statement spares what a later statement has locked.
+func (c *Checker) checkUnlock(command *txn.PessimisticRollback, e *event.Finished) {
+	for i := range e.Modifies {
+		key := e.Modifies[i].Key
+		if h := c.unlocked[key]; h.start == command.Start && h.forUpdate > command.ForUpdate && !h.flagged {
+			c.violate(LockLost, on(key, h.start), "%s locked %q at %s, but a release of what it had locked up to %s has removed that",
+				c.Name(h.start), key, h.forUpdate, command.ForUpdate)
+		}
+		delete(c.unlocked, key)
 	}
 }
 

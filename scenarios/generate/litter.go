@@ -37,7 +37,7 @@ func (s *story) stumble(a *actor, keys []txn.Key) []txn.Key {
 
 // litter leaves a few transactions abandoned in the middle of their commits.
 func (s *story) litter() {
-	for _, key := range sim.Shuffled(s, s.keys)[:sim.Between(s, 1, min(len(s.keys), 4))] {
+	for _, key := range sim.Shuffled(s, s.keys)[:min(len(s.keys), sim.Between(s, 2, 4))] {
 		a := s.begins(key, false)
 		if a == nil {
 			return

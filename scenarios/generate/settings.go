@@ -70,14 +70,14 @@ func (g *generator) drawSettings(story bool) {
 		waited, hasty bool
 	}{
 		{"lock-ttl", c.LockTTL, 30, []time.Duration{1, 10}, true, true},
-		{"managed-lock-ttl", c.ManagedLockTTL, 50, []time.Duration{5, 20, 40}, true, true},
+		{"managed-lock-ttl", c.ManagedLockTTL, 60, []time.Duration{5, 20, 40}, true, true},
 		{"heartbeat-interval", c.HeartbeatInterval, 40, []time.Duration{3, 10, 200}, false, false},
 		{"wait-for-lock-timeout", c.WaitForLockTimeout, 20, []time.Duration{1, 30}, true, true},
 		{"lock-wait-timeout", c.LockWaitTimeout, 90, []time.Duration{5, 30, 100}, true, false},
 		{"rpc-timeout", c.RPCTimeout, 85, []time.Duration{5, 20, 50}, true, false},
 		{"retry-budget", c.RetryBudget, 80, []time.Duration{2, 20, 100}, false, false},
 		{"command-deadline", c.CommandDeadline, 30, []time.Duration{1, 10}, true, false},
-		{"async-commit-window", c.AsyncCommitWindow, 60, []time.Duration{1, 5, 900, 900}, false, false},
+		{"async-commit-window", c.AsyncCommitWindow, 70, []time.Duration{1, 5, 900, 900, 900}, false, false},
 		{"timestamp-cache-lifetime", c.TimestampCacheLifetime, 30, []time.Duration{1}, false, true},
 		{"memlock-reactivate-after", c.MemlockReactivate, 20, []time.Duration{1, 20}, false, false},
 		{"gc-life-time", c.GCLifeTime, 100, []time.Duration{0, 1, 10, 50}, false, false},

@@ -82,10 +82,14 @@ func (s *story) chapter() {
 		s.inject(faults.Custom{Step: script.Transfer{Key: s.hot[0], To: s.suspect(s, s.hot[0])}}) // puts a wrong belief right
 	}
 	if len(s.planned) > 0 && s.chance(s.troubles) {
-		s.maybe(s.littering, s.litter)
-		s.start(s.mix.DrawOf(s, string(s.hot[0]), sim.Pick(s, s.planned...), 1))
+		kind := sim.Pick(s, s.planned...)
+		littered := s.chance(s.littering) || kind.Name == "gc" // its first step has nothing else to do
+		if littered {
+			s.litter()
+		}
+		s.start(s.mix.DrawOf(s, string(s.hot[0]), kind, 1))
 		s.maybe(45, s.sleep)
-		busy = s.chance(75)
+		busy = s.chance(80) && (!littered || s.chance(30)) // a rival would clear the litter away
 	} else {
 		s.transaction(s.someKeys(4), s.habits.Size, s.chance(s.habits.Reads/4), true)
 	}

@@ -44,7 +44,8 @@ func (s *story) trap(a *actor, statement script.Statement, keys []txn.Key) {
 	command := sim.Pick(s, a.causes(statement)...)
 	points, moment := command.Points(), faults.Moment{By: a.name}
 	if s.chance(70) {
-		moment.Key = string(sim.Pick(s, keys...))
+		// The greatest is often an index entry, which no lock guards.
+		moment.Key = string(sim.Pick(s, sim.Pick(s, keys...), slices.Max(keys)))
 	}
 	verb := sim.Pick(s, s.verbs...)
 	switch verb {

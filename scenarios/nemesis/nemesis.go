@@ -28,9 +28,7 @@ func Kinds() []faults.Kind {
 		},
 		faults.Kind{
 			Name: "merge", Summary: "a Region joins its left neighbour, and often splits off again", LeadsTo: []string{"merge.", "apply", "sync"},
-			Draw: func(m *faults.Mix, c sim.Choices) faults.Episode {
-				return planned(c, script.Merge{Key: key(m)}, script.Split{Key: key(m)})
-			},
+			Draw: merge,
 		},
 		faults.Kind{
 			Name: "move", Summary: "a replica moves to another store", LeadsTo: []string{"move.", "snapshot.", "raft.MsgSnap", "apply"},
@@ -63,6 +61,14 @@ func planned(c sim.Choices, do, undo script.Action) faults.Episode {
 func transfer(m *faults.Mix, c sim.Choices) faults.Episode {
 	from := store(m.Server(c))
 	return planned(c, script.Transfer{Key: key(m), To: other(m, c, from)}, script.Transfer{Key: key(m), To: from})
+}
+
+func merge(m *faults.Mix, c sim.Choices) faults.Episode {
+	at := key(m)
+	if m.Key() == slices.Min(m.Keys) { // it is likely to be in the first Region, which has no left neighbour
+		at = txn.Key(sim.Pick(c, m.Keys...))
+	}
+	return planned(c, script.Merge{Key: at}, script.Split{Key: at})
 }
 
 func misroute(m *faults.Mix, c sim.Choices) faults.Episode {

@@ -26,7 +26,7 @@ func DrawStyle(c sim.Choices) Style {
 		reads: some(20, 45), scans: some(20, 50), latest: some(20, 60),
 		locks: sim.Pick(c, 15, 50, 85), noWait: sim.Pick(c, 0, 30, 90), readFirst: some(25, 90),
 		manyKeys: sim.Pick(c, 20, 50, 90),
-		inserts:  some(15, 50), indexed: some(25, 90), long: some(2, 30),
+		inserts:  some(15, 50), indexed: sim.Pick(c, 0, 30, 90), long: some(2, 30),
 	}
 }
 

@@ -110,13 +110,9 @@ func (r *Row) apply(m *txn.Modify) {
 	case txn.DeleteLock:
 		r.Lock = nil
 	case txn.PutWrite:
-		if old := r.At(w.TS); old != nil {
-			*old = *w
-		} else {
-			r.Writes = slices.Insert(r.Writes, len(r.Upto(w.TS)), *w)
-		}
+		r.put(w)
 	case txn.DeleteWrite:
-		if r.At(w.TS) != nil {
+		if old := r.At(w.TS); old != nil && old.Type == w.Type {
 			end := len(r.Upto(w.TS))
 			r.Writes = slices.Delete(r.Writes, end-1, end)
 		}
@@ -136,6 +132,19 @@ func (r *Row) apply(m *txn.Modify) {
 		}
 	case txn.DropVersions:
 		r.drop(w.TS)
+	}
+}
+
+// put never lets a rollback replace a commit. The leader writes one there only if GC has dropped that commit
+// from its own copy, and this replica may still need it to hide older versions.
+func (r *Row) put(w *txn.Write) {
+	switch old := r.At(w.TS); {
+	case old == nil:
+		r.Writes = slices.Insert(r.Writes, len(r.Upto(w.TS)), *w)
+	case w.Type == txn.WriteRollback && old.Type != txn.WriteRollback:
+		old.Overlapped = old.Overlapped || w.Protected
+	default:
+		*old = *w
 	}
 }
 

@@ -27,7 +27,7 @@ func garbage(modifies []txn.Modify, key txn.Key, row *engine.Row, safePoint txn.
 		case !exists(kept), w.TS < kept.TS:
 			return append(modifies, txn.Modify{Kind: txn.DropVersions, Key: key, Write: txn.Write{TS: w.TS}})
 		case &old[i] != kept:
-			modifies = append(modifies, txn.Modify{Kind: txn.DeleteWrite, Key: key, Write: txn.Write{TS: w.TS}})
+			modifies = append(modifies, txn.Modify{Kind: txn.DeleteWrite, Key: key, Write: txn.Write{TS: w.TS, Type: w.Type}})
 		}
 	}
 	return modifies

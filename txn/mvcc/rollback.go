@@ -73,7 +73,7 @@ func (r *run) writeRollback(s state, start txn.Timestamp, protected bool, how ma
 	}
 	if how == collapsing && below != nil && below.Type == txn.WriteRollback && !below.Protected {
 		r.reach(probeCollapsed)
-		r.change(txn.DeleteWrite, s.key, txn.Write{TS: below.TS})
+		r.change(txn.DeleteWrite, s.key, txn.Write{TS: below.TS, Type: txn.WriteRollback})
 	}
 	if l := s.lock; protected && l != nil && l.Start != start && l.Async && l.MinCommit <= start {
 		// That lock may yet commit at exactly start, over this record.
