@@ -221,6 +221,9 @@ func (p *prewrite) writeLock(s state, m *txn.Mutation) {
 	if old := s.lock; old != nil {
 		lock.TTL, lock.MinCommit, lock.ForUpdate = max(lock.TTL, old.TTL), max(lock.MinCommit, old.MinCommit), max(lock.ForUpdate, old.ForUpdate)
 	}
+	if newest := s.Newest(txn.MaxTimestamp); newest != nil && p.Config.OnlyVersionsConflict {
+		lock.MinCommit = max(lock.MinCommit, newest.TS+1) // its record must not land on one that it passed over
+	}
 	if m.Op == txn.OpPut || m.Op == txn.OpInsert {
 		lock.Type, lock.Value = txn.LockPut, m.Value
 		if txn.Bytes(len(m.Value)) > p.Config.ShortValueLimit {
