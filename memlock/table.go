@@ -100,7 +100,7 @@ func (t *Table) Check(stamp txn.Stamp) *txn.Error {
 	return nil
 }
 
-// Insert takes all of a request's locks or none, and reports which. Nothing is ever evicted.
+// Insert takes all of a request's locks or none, and reports which. It never drops an entry to make room.
 func (t *Table) Insert(stamp txn.Stamp, locks []txn.Modify) bool {
 	var need txn.Bytes
 	for i := range locks {

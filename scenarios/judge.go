@@ -123,7 +123,12 @@ func (r *runner) decide() {
 			result.Violations = append(result.Violations, v)
 		}
 	}
-	failed := len(result.Violations) > 0 && r.wanted == nil
+	// One harm is often reported under several kinds, so an expected violation excuses the others. A panic is a harm of its own.
+	panicked := slices.ContainsFunc(result.Violations, func(v Violation) bool { return v.Kind == KindPanic })
+	failed := len(result.Violations) > 0 && r.wanted == nil || panicked && !slices.ContainsFunc(r.wanted, func(step script.Step) bool {
+		kind := step.Action.(script.ExpectViolation).Kind
+		return kind == "" || kind == KindPanic
+	})
 	for _, step := range r.wanted {
 		kind := step.Action.(script.ExpectViolation).Kind
 		if !slices.ContainsFunc(found, func(v Violation) bool { return kind == "" || v.Kind == kind }) {

@@ -167,6 +167,11 @@ func (s *session) lock(t *sim.Task, statement script.Lock) ([]txn.Value, error) 
 	for i, v := range values {
 		s.saw(snapshot.LockingRead, statement.Keys[i], v, s.txn.LockedAt(statement.Keys[i]))
 	}
+	for i := 0; err != nil && i < len(statement.Keys); i++ {
+		if ts := s.txn.LockedAt(statement.Keys[i]); ts != 0 { // a failed statement can still keep a lock
+			s.saw(snapshot.Lock, statement.Keys[i], txn.Value{}, ts)
+		}
+	}
 	s.timeLock(began, err)
 	return values, err
 }
@@ -195,7 +200,8 @@ func (s *session) write(t *sim.Task, w script.Write) error {
 	kind, value := snapshot.Write, txn.Value{Data: w.Value, Present: w.Op != txn.OpDelete}
 	if lockedAt == 0 && !s.txn.Optimistic {
 		kind = snapshot.UnlockedWrite
-	} else if lockedAt == 0 && mustNotExist {
+	}
+	if lockedAt == 0 && mustNotExist {
 		s.inserts = append(s.inserts, w.Key)
 	}
 	s.saw(kind, w.Key, value, 0)
@@ -204,7 +210,9 @@ func (s *session) write(t *sim.Task, w script.Write) error {
 
 func (s *session) commit(t *sim.Task) error {
 	x := s.txn
-	s.inserts = slices.DeleteFunc(s.inserts, func(key txn.Key) bool { return x.Op(key) == txn.OpDelete })
+	s.inserts = slices.DeleteFunc(s.inserts, func(key txn.Key) bool {
+		return !x.Optimistic && (x.LockedAt(key) != 0 || x.Op(key) != txn.OpInsert) // its commit checks nothing since the start
+	})
 	unwritten := slices.DeleteFunc(slices.Clone(s.inserts), func(key txn.Key) bool { return x.Op(key) != txn.OpCheckNotExists })
 	s.commitCalled(s.record, x.Options.Commit != txn.TwoPC, unwritten)
 	err := x.Commit(t)

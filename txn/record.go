@@ -55,7 +55,7 @@ func (r Range) String() string { return fmt.Sprintf("[%q, %q)", r.Start, r.End) 
 // A LockType says what a lock will do to its key.
 type LockType uint8
 
-// The lock types. All but LockPessimistic are prewritten.
+// The lock types. All but LockPessimistic are prewritten, and are in the order of Op and WriteType.
 const (
 	LockPut LockType = iota
 	LockDelete

@@ -75,7 +75,7 @@ func Default() Config {
 			AsyncCommitWindow:      2 * time.Second,
 			BatchSize:              16 << 10,
 			RPCTimeout:             30 * time.Second,
-			RetryBudget:            40 * time.Second,
+			RetryBudget:            80 * time.Second,
 			GCScanLimit:            1024,
 		},
 		World:                world.DefaultConfig(),

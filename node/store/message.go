@@ -43,6 +43,15 @@ func (m *RaftMessage) Touches(key string) bool { return m.Region.Touches(key) }
 // CausedBy implements sim.Subject.
 func (m *RaftMessage) CausedBy(client string) bool { return causedBy(m.Message.GetEntries(), client) }
 
+// Acknowledges returns the sender's store, and how far the message vouches for its log, or zero.
+func (m *RaftMessage) Acknowledges() (txn.StoreID, txn.Index) {
+	from := txn.PeerID(m.Message.GetFrom()).Store()
+	if m.Message.GetType() != raftpb.MsgAppResp || m.Message.GetReject() {
+		return from, 0
+	}
+	return from, txn.Index(m.Message.GetIndex())
+}
+
 func causedBy(entries []*raftpb.Entry, client string) bool {
 	return slices.ContainsFunc(entries, func(e *raftpb.Entry) bool {
 		c := decodeEntry(e, new(txn.Batch))

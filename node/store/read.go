@@ -74,9 +74,9 @@ func (s *Store) Snapshot(request *txn.Request, reader scheduler.Reader) {
 	case p == nil || p.region == nil:
 		reader.OnSnapshot(nil, txn.Stamp{}, txn.Fail(txn.RegionNotFound))
 	case p.admit(request.Version) != nil, p.serving && !p.reshaping && s.host.Now() < p.leaseUntil:
-		// While a split or merge is on its way, other peers may apply it first, and the lease says nothing of the new Regions.
 		p.answer(pendingRead{request, reader})
 	default:
+		// Also while a split or merge is on its way: other peers may apply it first, and the lease says nothing of the new Regions.
 		p.checkQuorum(pendingRead{request, reader})
 	}
 }

@@ -38,14 +38,14 @@ var waits = [waitKinds]struct {
 	waitBusy:        {2000, 10000, true, txn.ServerIsBusy},
 }
 
-// A share is an operation's part of Config.RetryBudget, in fortieths: seconds, by default.
+// A share is an operation's part of Config.RetryBudget, in fortieths. The default is client-go's budgets at its weight of 2.
 type share int
 
 const (
 	commitShare    share = 40
-	readShare      share = 40
+	readShare      share = 20
 	secondaryShare share = 41
-	lockShare      share = 40
+	lockShare      share = 20
 	cleanUpShare   share = 20
 	pdShare        share = 15
 )

@@ -33,6 +33,9 @@ type LockOptions struct {
 // If it fails, the transaction can go on. An optimistic transaction reads its snapshot, and checks at commit.
 func (x *Txn) Lock(t *sim.Task, options LockOptions, keys ...txn.Key) ([]txn.Value, error) {
 	if x.Optimistic {
+		if err := x.checkInserts(t, keys); err != nil {
+			return nil, err
+		}
 		values, err := x.Get(t, keys...)
 		for i, value := range values {
 			s := x.slot(keys[i])
@@ -51,6 +54,21 @@ func (x *Txn) Lock(t *sim.Task, options LockOptions, keys ...txn.Key) ([]txn.Val
 	return values, nil
 }
 
+// unchecked reports whether key has been inserted, and nothing has yet shown that it was absent.
+func (x *Txn) unchecked(key txn.Key) bool {
+	s := x.buffer[key]
+	return s != nil && s.inserted && s.lockedAt == 0
+}
+
+// checkInserts comes before a key is locked, since a locked key's prewrite may not make the check.
+func (x *Txn) checkInserts(t *sim.Task, keys []txn.Key) error {
+	pairs, err := x.snapshot.get(t, sortedSet(slices.DeleteFunc(slices.Clone(keys), func(key txn.Key) bool { return !x.unchecked(key) })))
+	if err == nil && len(pairs) > 0 {
+		return &txn.Error{Code: txn.AlreadyExist, Key: pairs[0].Key}
+	}
+	return err
+}
+
 // A statement is one locking call.
 type statement struct {
 	*Txn
@@ -64,6 +82,15 @@ type statement struct {
 
 // lock takes sorted keys, and tries again at a new for-update timestamp for as long as that can help.
 func (x *Txn) lock(t *sim.Task, keys []txn.Key, options LockOptions) error {
+	// A lock takes over an insert's uniqueness check, which is a flag of the whole request.
+	for i := 0; len(keys) > 1 && i < len(keys); i++ {
+		if !x.unchecked(keys[i]) {
+			continue
+		}
+		if err := x.lock(t, []txn.Key{keys[i]}, options); err != nil {
+			return err
+		}
+	}
 	if keys = slices.DeleteFunc(keys, func(key txn.Key) bool { return x.LockedAt(key) != 0 }); len(keys) == 0 {
 		return nil
 	}
@@ -147,7 +174,7 @@ func (s *statement) acquire(t *sim.Task, b *backoffer, each batch) error {
 			Keys: each.keys, Primary: s.primary, Start: s.Start, ForUpdate: s.forUpdate, MinCommit: s.forUpdate + 1,
 			TTL:          txn.ToMillis(s.age() + c.config.ManagedLockTTL),
 			ReturnValues: s.returnValues, Force: s.force, FirstLock: s.firstLock,
-			MustNotExist: s.mustNotExist && s.buffer[each.keys[0]] == nil,
+			MustNotExist: s.mustNotExist && s.buffer[each.keys[0]] == nil || s.unchecked(each.keys[0]),
 		}
 		if !s.NoWait && !resolveFirst {
 			command.Wait = max(txn.ToMillis(max(s.deadline-c.host.Now(), 0)), 1)

@@ -134,7 +134,7 @@ func (m *committer) prewriteBatch(t *sim.Task, b *backoffer, each batch) error {
 		case response.Err == nil:
 			m.prewritten(each, response)
 			return nil
-		case response.Err.Code != txn.KeyIsLocked:
+		case response.Err.Code != txn.KeyIsLocked, m.refused != nil: // another batch's failure ends this one's patience
 			return response.Err
 		}
 		for _, l := range response.Err.Locks {

@@ -107,7 +107,8 @@ func (r *run) heartbeat(c *txn.TxnHeartBeat) *txn.Error {
 	if c.TTL > l.TTL {
 		l = new(*l)
 		l.TTL = c.TTL
-		if !l.Async {
+		// A fair lock over a conflict may be a late copy on a committed primary, whose commit must stay repeatable.
+		if !l.Async && !l.WithConflict {
 			l.MinCommit = max(l.MinCommit, c.MinCommit)
 		}
 		r.putLock(s.key, l)

@@ -85,7 +85,11 @@ func (l *locks) forgetClaims(start txn.Timestamp) {
 
 func (n *narrator) load(e event.Loaded) {
 	r := n.replica(e.Store.String(), e.Region.ID)
-	if last := n.logs[logID{e.Store, e.Region.ID}]; e.Last < last && e.Last < n.applied[e.Region.ID] {
+	switch id := (logID{e.Store, e.Region.ID}); {
+	case e.Last >= n.logs[id]:
+	case e.Last < n.acked[id]:
+		n.onPeer(Notable, e.Peer, "%s has lost entry %d of %s's log, which it had told its leader was on its disk", e.Store, e.Last+1, e.Region.ID)
+	case e.Last < n.applied[e.Region.ID]:
 		n.onPeer(Notable, e.Peer, "%s has lost entry %d of %s's log, which it had received and Raft has committed", e.Store, e.Last+1, e.Region.ID)
 	}
 	n.logs[logID{e.Store, e.Region.ID}] = e.Last

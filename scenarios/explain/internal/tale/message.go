@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	raftstore "github.com/txnsim/txnsim/node/store"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/event"
@@ -31,6 +32,9 @@ func newMessages() messages {
 
 func (n *narrator) packet(p world.Packet) {
 	const slow = 500 * time.Millisecond
+	if m, ok := p.Message.(*raftstore.RaftMessage); ok && p.Fate == world.Sent {
+		n.noteAck(m)
+	}
 	request := requestOf(p.Message)
 	if request == nil {
 		return
@@ -277,5 +281,11 @@ func (n *narrator) absorbWrite(note *Note, e *event.Finished) {
 	if last := n.lastWrite; len(e.Modifies) > 0 && last != nil && last.At == note.At && last.Client == note.Client {
 		last.Text, note.Text = "", note.Text+n.lastRecord
 		note.about(last.Txns...)
+	}
+}
+
+func (n *narrator) noteAck(m *raftstore.RaftMessage) {
+	if from, index := m.Acknowledges(); index != 0 {
+		n.acked[logID{from, m.RegionID}] = index
 	}
 }

@@ -30,15 +30,15 @@ var mention = regexp.MustCompile(`(?:a transaction|[^\s"]+) \(start (\d+(?::\d+)
 // Reword puts these names in a checker's message, and returns the transactions that it mentions.
 func (n Names) Reword(message string) (string, []txn.Timestamp) {
 	var mentioned []txn.Timestamp
-	message = strings.ReplaceAll(message, scenarios.Inspector, Machine(scenarios.Inspector))
-	return mention.ReplaceAllStringFunc(message, func(text string) string {
+	message = mention.ReplaceAllStringFunc(message, func(text string) string {
 		start, err := txn.ParseTimestamp(mention.FindStringSubmatch(text)[1])
 		if err != nil || n[start] == "" {
 			return text
 		}
 		mentioned = append(mentioned, start)
 		return n[start]
-	}), mentioned
+	})
+	return strings.ReplaceAll(message, scenarios.Inspector, Machine(scenarios.Inspector)), mentioned
 }
 
 // Machine returns what a reader knows a machine as.

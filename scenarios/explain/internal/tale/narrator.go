@@ -27,6 +27,7 @@ type narrator struct {
 	applied map[txn.RegionID]txn.Index  // the furthest on any replica
 	shapes  map[txn.RegionID]txn.Epoch  // the latest told
 	logs    map[logID]txn.Index         // where each ends
+	acked   map[logID]txn.Index         // how far each has been vouched for
 	authors map[termID]txn.StoreID      // the leader of each term, which is the first to append in it
 	crashed map[string]bool
 	severed map[string]bool // the network's faults since it last healed
@@ -55,7 +56,8 @@ func newNarrator(t *Tale, s *script.Scenario) *narrator {
 	return &narrator{
 		Tale: t, steps: newSteps(s), locks: newLocks(), messages: newMessages(),
 		leaders: map[txn.RegionID]event.Peer{}, applied: map[txn.RegionID]txn.Index{}, shapes: map[txn.RegionID]txn.Epoch{},
-		logs: map[logID]txn.Index{}, authors: map[termID]txn.StoreID{}, severed: map[string]bool{}, crashed: map[string]bool{},
+		logs: map[logID]txn.Index{}, acked: map[logID]txn.Index{},
+		authors: map[termID]txn.StoreID{}, severed: map[string]bool{}, crashed: map[string]bool{},
 		handing: map[string]map[txn.RegionID]txn.StoreID{}, holding: map[string]bool{}, caught: map[catching]bool{},
 	}
 }
