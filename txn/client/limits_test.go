@@ -80,7 +80,7 @@ func TestPrewriteOnALockBacksOff(t *testing.T) {
 			t.Errorf("try %d came after %s, want between half of %s and all of it", i+1, gap, sleep)
 		}
 	}
-	if total := tries[len(tries)-1].at - tries[0].at; total < 40*time.Second || total > 45*time.Second {
-		t.Errorf("it gave up after %s, want 40 s and at most one more sleep", total)
+	if total := tries[len(tries)-1].at - tries[0].at; total < 80*time.Second || total > 85*time.Second {
+		t.Errorf("it gave up after %s, want twice 40 s and at most one more sleep", total)
 	}
 }
