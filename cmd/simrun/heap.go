@@ -6,7 +6,7 @@ import (
 )
 
 // ballast is never touched, so it takes no real memory.
-var ballast []byte //nolint:unused // Being reachable is its whole job.
+var ballast []byte
 
 // paceCollector lets the heap grow by some tens of megabytes a core between collections, however little of it is live.
 //

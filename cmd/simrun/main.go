@@ -56,10 +56,10 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), fuzzCommand(), mergeCommand(), huntCommand(), listCommand(), checkCommand())
-	root.AddCommand(sweepCommand(), learnCommand())
-	root.AddCommand(shrinkCommand())
-	root.AddCommand(explainCommand())
+	root.AddCommand(
+		runCommand(), fuzzCommand(), shrinkCommand(), explainCommand(), sweepCommand(),
+		checkCommand(), learnCommand(), listCommand(), mergeCommand(), huntCommand(),
+	)
 	root.SetFlagErrorFunc(explainFlagError)
 	completeNames(root)
 	return root
