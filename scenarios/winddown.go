@@ -58,7 +58,7 @@ func (r *runner) retry(what string, attempt func(*sim.Task, *session) error) boo
 		r.task.Wake()
 	})
 	switch {
-	case r.await(r.patience(), func() bool { return done }):
+	case r.await(r.patience()+r.cluster.PD().Lead(), func() bool { return done }):
 	case err != nil:
 		r.stuck(fmt.Sprintf("%s still fails: %v", what, err))
 	default:

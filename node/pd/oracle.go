@@ -1,6 +1,8 @@
 package pd
 
 import (
+	"time"
+
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/world"
 )
@@ -32,6 +34,11 @@ func (pd *PD) issue() txn.Timestamp {
 	}
 	pd.last = ts
 	return ts
+}
+
+// Lead is how far timestamps are ahead of the clock, as they are after a crash. No lock ages until the clock has caught up.
+func (pd *PD) Lead() time.Duration {
+	return max(time.Duration(pd.last.Physical())*time.Millisecond-pd.host.Wall(), 0)
 }
 
 func (pd *PD) raiseCeiling(ceiling txn.Timestamp) {
