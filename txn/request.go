@@ -86,6 +86,8 @@ type Response struct {
 	Commit Timestamp
 	// MinCommit is set by an async Prewrite that did not fall back.
 	MinCommit Timestamp
+	// Floor is the least timestamp at which a Prewrite's locks can commit, under only-versions-conflict.
+	Floor Timestamp
 	// Conflict is the for-update timestamp of a fair lock that was taken over a newer record.
 	Conflict Timestamp
 	// SafePoint is how far GC had gone in the Region: below it, a missing record proves nothing.

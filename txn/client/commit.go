@@ -88,6 +88,9 @@ func (m *committer) prewriteFailed(t *sim.Task, cause error) error {
 func (m *committer) commitPrimary(t *sim.Task) error {
 	c := m.client
 	ts, err := c.Timestamp(t)
+	for err == nil && ts < m.floor { // a calculated commit can take a timestamp before the oracle issues it
+		ts, err = c.Timestamp(t)
+	}
 	if err != nil {
 		return m.abort(err)
 	}

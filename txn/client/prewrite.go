@@ -27,6 +27,7 @@ type committer struct {
 	// What the replies have said.
 	fellBack  bool
 	minCommit txn.Timestamp
+	floor     txn.Timestamp // the least commit timestamp that every key will take
 	committed txn.Timestamp
 	refused   []txn.Key // of a batch that failed
 }
@@ -155,6 +156,7 @@ func (m *committer) prewriteBatch(t *sim.Task, b *backoffer, each batch) error {
 
 func (m *committer) prewritten(each batch, response *txn.Response) {
 	m.committed, m.minCommit = max(m.committed, response.Commit), max(m.minCommit, response.MinCommit)
+	m.floor = max(m.floor, response.Floor)
 	m.fellBack = m.fellBack || response.MinCommit == 0
 	if txn.Bytes(m.size) > m.client.config.HeartbeatTxnSize && each.has(m.primary) {
 		m.startHeartbeat()

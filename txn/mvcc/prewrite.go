@@ -120,6 +120,14 @@ func (p *prewrite) mutate(s state, m *txn.Mutation) *txn.Error {
 func (p *prewrite) repeat(own *txn.Lock) {
 	p.calculating = p.calculating && own.Async
 	p.minCommit = max(p.minCommit, own.MinCommit)
+	p.reportFloor(own)
+}
+
+// reportFloor tells the client of a minimum that the primary may not share.
+func (p *prewrite) reportFloor(lock *txn.Lock) {
+	if p.Config.OnlyVersionsConflict {
+		p.response.Floor = max(p.response.Floor, lock.MinCommit)
+	}
 }
 
 func (p *prewrite) checkLock(s state, m *txn.Mutation) *txn.Error {
@@ -223,6 +231,7 @@ func (p *prewrite) writeLock(s state, m *txn.Mutation) {
 	}
 	if newest := s.Newest(txn.MaxTimestamp); newest != nil && p.Config.OnlyVersionsConflict {
 		lock.MinCommit = max(lock.MinCommit, newest.TS+1) // its record must not land on one that it passed over
+		p.reportFloor(lock)
 	}
 	if m.Op == txn.OpPut || m.Op == txn.OpInsert {
 		lock.Type, lock.Value = txn.LockPut, m.Value
