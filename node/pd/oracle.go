@@ -38,7 +38,7 @@ func (pd *PD) issue() txn.Timestamp {
 
 // Lead is how far timestamps are ahead of the clock, as they are after a crash. No lock ages until the clock has caught up.
 func (pd *PD) Lead() time.Duration {
-	return max(time.Duration(pd.last.Physical())*time.Millisecond-pd.host.Wall(), 0)
+	return max(pd.last.Physical().Duration()-pd.host.Wall(), 0)
 }
 
 func (pd *PD) raiseCeiling(ceiling txn.Timestamp) {
