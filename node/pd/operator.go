@@ -126,7 +126,7 @@ func (pd *PD) Merge(t *sim.Task, key txn.Key) error {
 	var source *txn.Region
 	return o.until(key, func(e *entry) (bool, error) {
 		source = cmp.Or(source, e.Region)
-		switch i := o.upto(e.Start) - 2; {
+		switch i := txn.Upto(o.regions, e.Start) - 2; {
 		case source.Start == "":
 			return false, refuse("the first Region has no left neighbour")
 		case slices.Contains(e.Absorbed, source.ID):

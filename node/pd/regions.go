@@ -2,7 +2,6 @@ package pd
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/txnsim/txnsim/txn"
@@ -16,13 +15,8 @@ type entry struct {
 	heard time.Duration
 }
 
-// upto returns how many known Regions start at or below key.
-func (s *state) upto(key txn.Key) int {
-	return sort.Search(len(s.regions), func(i int) bool { return s.regions[i].Start > key })
-}
-
 func (s *state) find(key txn.Key) *entry {
-	if i := s.upto(key); i > 0 && s.regions[i-1].Contains(key) {
+	if i := txn.Upto(s.regions, key); i > 0 && s.regions[i-1].Contains(key) {
 		return s.regions[i-1]
 	}
 	return nil
@@ -53,14 +47,7 @@ func (pd *PD) onHeartbeat(from world.Addr, h *Heartbeat) {
 
 // record replaces what the report overlaps, unless any of that is newer. Versions only rise along a key's history.
 func (pd *PD) record(report Report) {
-	first := pd.upto(report.Start)
-	last := first
-	if first > 0 && pd.regions[first-1].Contains(report.Start) {
-		first--
-	}
-	for last < len(pd.regions) && report.Contains(pd.regions[last].Start) {
-		last++
-	}
+	first, last := txn.Overlap(pd.regions, report.Range)
 	for _, known := range pd.regions[first:last] {
 		sameRegion := known.ID == report.ID
 		if known.Epoch.Version > report.Epoch.Version || sameRegion && (known.Epoch.After(report.Epoch) || known.Term > report.Term) {
