@@ -11,7 +11,7 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
-// Options adjust a run. Only Chooser, Script and KeepOpen change what happens in it.
+// Options adjust a run. Only Script and KeepOpen change what happens in it.
 type Options struct {
 	// Trace, if set, is given every event with its time. It may keep them.
 	Trace func(sim.Time, sim.Event)
@@ -21,8 +21,6 @@ type Options struct {
 	History bool
 	// Watch, if set, is shown each probe, stage and message. It must call pass once, within which rules and triggers act.
 	Watch func(at sim.Time, site sim.Site, pass func())
-	// Chooser, if set, makes the run's decisions in the seed's place.
-	Chooser sim.Chooser
 	// MaxEvents, unless zero, ends a run that has more events with sim.ErrLimit.
 	MaxEvents uint64
 	// Script, if set, takes steps in place of the plan's own, on the script's task. If it returns false, the run stops there.
@@ -64,7 +62,6 @@ type Env struct {
 	stepwise   bool // messages and stages wait their turn
 	generated  int  // counts the workloads' steps
 	stepsEnded int
-	stuck      bool // a step of the script never ended
 	draining   bool // the script is done, and waits for its workloads
 	over       bool // the script and its workloads are done
 	gaveUp     bool // the script, a workload or the winding down could not finish
@@ -93,7 +90,6 @@ func Start(plan *Plan, options Options) *Env {
 		Plan: plan, Options: options, Sim: sim.New(plan.Seed), catalog: plan.System.Catalog(),
 		last: map[string]*Activity{}, background: map[string]*Activity{}, workers: map[string]*worker{}, pausedByScript: map[string]bool{},
 	}
-	e.Sim.SetChooser(options.Chooser)
 	e.Sim.Limit(options.MaxEvents)
 	if options.Trace != nil {
 		e.Sim.Trace(func(event sim.Event) { options.Trace(e.Sim.Now(), event) })
@@ -183,11 +179,13 @@ func (e *Env) runScript(t *sim.Task) {
 // takeSteps reports whether the script came to its end.
 func (e *Env) takeSteps() bool {
 	if e.Options.Script != nil {
-		return e.Options.Script(e.perform)
+		return e.Options.Script(func(step Step) *Activity {
+			a, _ := e.perform(step)
+			return a
+		})
 	}
 	for _, step := range e.Plan.Steps {
-		e.perform(step)
-		if e.stuck {
+		if _, stuck := e.perform(step); stuck {
 			return false
 		}
 	}
@@ -240,9 +238,9 @@ func (e *Env) observe(event sim.Event) {
 // A blocker is an action with no result that still keeps the script waiting.
 type blocker interface{ block(*Env) }
 
-// perform runs one step of the script. It returns the step's activity, if it has a result.
-func (e *Env) perform(step Step) *Activity {
-	a := e.Launch(step)
+// perform runs one step of the script. It returns the step's activity, if it has a result, and whether the script gave up waiting for it.
+func (e *Env) perform(step Step) (a *Activity, stuck bool) {
+	a = e.Launch(step)
 	if b, ok := step.Action.(blocker); ok {
 		b.block(e)
 	}
@@ -251,13 +249,13 @@ func (e *Env) perform(step Step) *Activity {
 		if step.Background {
 			e.runUntilIdle(a.Done)
 		} else {
-			e.stuck = !e.awaitStep(a)
+			stuck = !e.awaitStep(a)
 		}
 	}
 	if e.stepwise {
 		e.runUntilIdle(e.Sim.Idle)
 	}
-	return a
+	return a, stuck
 }
 
 // Launch starts a valid step without waiting. It returns the step's activity, if it has a result.

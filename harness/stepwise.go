@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"slices"
-
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -48,7 +46,7 @@ func (a Stepwise) Validate(s *Scope) {
 // Start implements Action.
 func (Stepwise) Start(e *Env, _ Step) *Activity {
 	e.stepwise = true
-	e.Sim.SetChooser(timersLast{})
+	e.Sim.HoldTimers(true)
 	waits := func(site sim.Site) bool { return WaitsItsTurn(e.Plan.System, site) }
 	e.Injector.Park(waits, e.Task.Wake)
 	return nil
@@ -70,16 +68,9 @@ func (s *Scope) requireStepwise(a Action) {
 func (e *Env) endStepwise() {
 	if e.stepwise {
 		e.stepwise = false
-		e.Sim.SetChooser(e.Options.Chooser)
+		e.Sim.HoldTimers(false)
 		e.Injector.EndParking()
 	}
-}
-
-// timersLast runs all work before any timer, so that how long the work takes decides nothing.
-type timersLast struct{ sim.Seeded }
-
-func (timersLast) Pick(pending []sim.Pending) int {
-	return max(slices.IndexFunc(pending, func(p sim.Pending) bool { return !p.Timer }), 0)
 }
 
 // Deliver lets the oldest waiting message or stage that fits a moment go on, or loses that message.

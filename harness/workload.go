@@ -166,3 +166,14 @@ func (e *Env) stuckClients(w *Workload) string {
 	}
 	return strings.Join(states, ", ")
 }
+
+// HalvedWorkloads is Simpler for a workload's step: it offers one with half of the work, and one with half of the clients.
+func HalvedWorkloads(work, clients int, resized func(work, clients int) Action) (simpler []Action) {
+	if work > 1 {
+		simpler = append(simpler, resized(work/2, clients))
+	}
+	if clients > 1 {
+		simpler = append(simpler, resized(work, (clients+1)/2))
+	}
+	return simpler
+}

@@ -11,6 +11,9 @@ var ErrLimit = errors.New("the run passed its limit of events")
 // Limit makes the run give up after that many events. Zero is no limit.
 func (s *Sim) Limit(events uint64) { s.limit = events }
 
+// HoldTimers says whether timers wait while any work is under way. If they do, how long the work takes decides nothing.
+func (s *Sim) HoldTimers(hold bool) { s.timersWait = hold }
+
 // Stop ends the run when the current event ends.
 func (s *Sim) Stop() { s.stopped = true }
 
@@ -104,11 +107,7 @@ func (s *Sim) step() bool {
 		if q == nil {
 			return false
 		}
-		next := queued{q, q.heap[0]}
-		if s.chooser != nil {
-			next = s.pick(next)
-		}
-		s.take(next).run()
+		s.take(q).run()
 	}
 	return true
 }
@@ -126,10 +125,10 @@ func (s *Sim) takeSoon() job {
 	return next
 }
 
-// earliest returns the queue whose first job is due first, or nil if both are empty.
+// earliest returns the queue whose first job goes next, or nil if both are empty.
 func (s *Sim) earliest() *queue {
 	switch {
-	case !s.work.empty() && (s.timers.empty() || s.work.heap[0].before(s.timers.heap[0])):
+	case !s.work.empty() && (s.timersWait || s.timers.empty() || s.work.heap[0].before(s.timers.heap[0])):
 		return &s.work
 	case !s.timers.empty():
 		return &s.timers
@@ -137,14 +136,14 @@ func (s *Sim) earliest() *queue {
 	return nil
 }
 
-// take moves time on to a job, and takes it out of its queue. A job is late only if a chooser has passed it over.
-func (s *Sim) take(next queued) job {
+// take moves time on to a queue's first job, and takes it out. Only a timer that was held can be late.
+func (s *Sim) take(q *queue) job {
+	next := q.heap[0]
 	s.now = max(s.now, next.at)
-	s.running = next.id
 	s.events++
 	s.digest = s.digest.With(uint64(s.now))
-	due := next.queue.remove(next.slot)
-	if next.queue == &s.timers {
+	due := q.remove(next.slot)
+	if q == &s.timers {
 		due.handler.(*dueTimer).queued = false
 	}
 	return due

@@ -89,3 +89,11 @@ func TestStepRunsNothingAfterTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestHeldTimersWaitForAllWork(t *testing.T) {
+	b := newBench()
+	b.HoldTimers(true)
+	b.p.After(ms, b.noting("timer"))
+	b.p.Work(2*ms, b.noting("work"))
+	b.expect(t, "work@2ms timer@2ms")
+}

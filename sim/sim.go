@@ -5,8 +5,7 @@
 // A Process owns work, timers and Tasks, which end when it is killed and wait while it is
 // paused. A Point is a named moment: it is counted, and a Gate can hold work there.
 //
-// The same seed and the same calls give the same run, and the same Digest. A Chooser can
-// take the decisions in the seed's place.
+// The same seed and the same calls give the same run, and the same Digest.
 package sim
 
 import "time"
@@ -27,8 +26,7 @@ func (f Func) Fire() { f() }
 type Sim struct {
 	seed    Seed
 	now     Time
-	lastID  EventID // of the latest event to be scheduled
-	running EventID
+	lastID  eventID // of the latest event to be scheduled
 	events  uint64
 	limit   uint64
 	digest  Digest
@@ -44,9 +42,7 @@ type Sim struct {
 	tasks, spareTasks []*Task
 	current           *Task
 
-	chooser    Chooser
-	candidates []queued // scratch space for pick
-	pending    []Pending
+	timersWait bool // see HoldTimers
 
 	gate      Gate
 	hits      []uint32
@@ -86,5 +82,5 @@ func (j job) run() {
 
 func (s *Sim) schedule(q *queue, delay time.Duration, j job) (slot int32) {
 	s.lastID++
-	return q.push(s.now+max(delay, 0), s.lastID, s.running, j)
+	return q.push(s.now+max(delay, 0), s.lastID, j)
 }

@@ -7,3 +7,5 @@ import (
 )
 
 func TestLease(t *testing.T) { harnesstest.Seeds(t, system, 1, 200, harnesstest.Options{}) }
+
+func TestEachPlantedBugShrinksToFiveFaults(t *testing.T) { harnesstest.Defects(t, system, 3000, 5) }

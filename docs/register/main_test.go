@@ -18,3 +18,5 @@ func TestThePlantedBugIsFoundAndReplays(t *testing.T) {
 		t.Errorf("first:\n%s\nthen:\n%s", got, again)
 	}
 }
+
+func TestEachPlantedBugShrinksToFiveFaults(t *testing.T) { harnesstest.Defects(t, system, 3000, 5) }

@@ -88,6 +88,8 @@ func (r *Report) sameCampaign(other *Report) error {
 		return fmt.Errorf("a report does not say what %s held: run the shards again", r.File)
 	case r.Content != other.Content && r.File == other.File:
 		return fmt.Errorf("the reports are of different campaigns: %s had different contents", r.File)
+	case r.Target.Guided != other.Target.Guided:
+		return errors.New("the reports are of different campaigns: a corpus guided only one, so their seeds mean different runs")
 	case r.Content != other.Content || !slices.Equal(r.Target.flags(), other.Target.flags()):
 		return fmt.Errorf("the reports are of different campaigns: %s and %s", r.subject(), other.subject())
 	}

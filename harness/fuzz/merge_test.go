@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -102,5 +103,13 @@ func TestASeedThatCannotRunIsInconclusive(t *testing.T) {
 	r, err := Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{1, 2}}.search(t.Context(), refuse)
 	if err != nil || r.InconclusiveRuns != 2 || r.Inconclusive[1].Reason != "bad settings" {
 		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestGuidedAndPlainReportsDoNotMerge(t *testing.T) {
+	plain := mustSearch(t, Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{1, 1}})
+	guided := mustSearch(t, Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{2, 2}, Corpus: openCorpus(t, t.TempDir())})
+	if _, err := Merge(throughJSON(t, plain), throughJSON(t, guided)); err == nil || !strings.Contains(err.Error(), "a corpus guided only one") {
+		t.Errorf("got %v", err)
 	}
 }

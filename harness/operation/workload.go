@@ -81,17 +81,11 @@ func (w Workload) Start(e *harness.Env, _ harness.Step) *harness.Activity {
 func (w Workload) Rename(faults.Renamer) harness.Action { return w }
 
 // Simpler implements harness.Simplifier.
-func (w Workload) Simpler([]string) (simpler []harness.Action) {
-	if w.Operations > 1 {
-		shorter := w
-		shorter.Operations /= 2
-		simpler = append(simpler, shorter)
-	}
-	if w.Clients > 1 {
-		w.Clients = (w.Clients + 1) / 2
-		simpler = append(simpler, w)
-	}
-	return simpler
+func (w Workload) Simpler([]string) []harness.Action {
+	return harness.HalvedWorkloads(w.Operations, w.Clients, func(operations, clients int) harness.Action {
+		w.Operations, w.Clients = operations, clients
+		return w
+	})
 }
 
 // AddWorkloads prepares a plan's Workload steps while its system boots. It returns the clients, whose machines the system must add.

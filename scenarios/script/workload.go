@@ -123,15 +123,9 @@ func (w Workload) Rename(faults.Renamer) harness.Action {
 }
 
 // Simpler implements harness.Simplifier.
-func (w Workload) Simpler([]string) (simpler []harness.Action) {
-	if w.Txns > 1 {
-		shorter := w
-		shorter.Txns /= 2
-		simpler = append(simpler, shorter)
-	}
-	if w.Clients > 1 {
-		w.Clients = (w.Clients + 1) / 2
-		simpler = append(simpler, w)
-	}
-	return simpler
+func (w Workload) Simpler([]string) []harness.Action {
+	return harness.HalvedWorkloads(w.Txns, w.Clients, func(txns, clients int) harness.Action {
+		w.Txns, w.Clients = txns, clients
+		return w
+	})
 }
