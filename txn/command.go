@@ -77,10 +77,23 @@ const (
 
 func (a Action) String() string { return [...]string{"skip", "check", "constraint"}[a] }
 
+// An Assertion is what a client believes of a key that it writes. A prewrite fails if that is wrong.
+type Assertion uint8
+
+// The assertions.
+const (
+	AssertNothing Assertion = iota
+	AssertExist
+	AssertNotExist
+)
+
+func (a Assertion) String() string { return [...]string{"none", "exist", "not-exist"}[a] }
+
 // A Mutation is what a prewrite does to one key.
 type Mutation struct {
 	Op              Op
 	Action          Action
+	Assertion       Assertion
 	Value           string
 	ExpectForUpdate Timestamp // for a key locked in fair mode
 }
@@ -97,7 +110,9 @@ type Prewrite struct {
 	TTL                  Millis
 	TxnSize              uint32
 	Async, OnePC         bool
-	Secondaries          []Key
+	// StrictAssertions checks an assertion even on a key whose records the prewrite would not otherwise read.
+	StrictAssertions bool
+	Secondaries      []Key
 }
 
 // Commit is the second phase.

@@ -13,6 +13,7 @@ const (
 	KeyIsLocked               Code = "KeyIsLocked"
 	WriteConflict             Code = "WriteConflict"
 	AlreadyExist              Code = "AlreadyExist"
+	AssertionFailed           Code = "AssertionFailed"
 	LockTypeNotMatch          Code = "LockTypeNotMatch"
 	PessimisticLockNotFound   Code = "PessimisticLockNotFound"
 	PessimisticLockRolledBack Code = "PessimisticLockRolledBack"
@@ -80,7 +81,7 @@ func Codes() []Code {
 		NotLeader, StaleCommand, EpochNotMatch, RegionNotFound, KeyNotInRegion, MaxTimestampNotSynced,
 		ProposalInMergingMode, ServerIsBusy, LockWaitTimeout, ResolveLockTimeout, RegionUnavailable, TiKVServerTimeout,
 		PDServerTimeout, InvalidTxn, TxnTooOld, DeadlineExceeded, ResultUndetermined, OperatorFailed,
-		DataIsNotReady, FutureTSRead, ReadOnlyTxn,
+		DataIsNotReady, FutureTSRead, ReadOnlyTxn, AssertionFailed,
 	}
 }
 
@@ -100,14 +101,21 @@ const (
 	ReasonNonLockKeyConflict      = "NonLockKeyConflict"
 )
 
+// TiKV's names for the assertion of an AssertionFailed.
+const (
+	ReasonExist    = "Exist"
+	ReasonNotExist = "NotExist"
+)
+
 // An Error is a Code with its details.
 type Error struct {
 	Code   Code
 	Reason string // TiKV's finer name, where it has one
 	Key    Key    // for Deadlock, the key of the victim's that the cycle waits for
 	// TS is the conflicting record's for WriteConflict, the minimum for CommitTsExpired, the commit's for Committed,
-	// and the replica's safe timestamp for DataIsNotReady.
+	// the replica's safe timestamp for DataIsNotReady, and the newest version's for AssertionFailed.
 	TS    Timestamp
+	Start Timestamp // AssertionFailed: of the transaction that wrote that version
 	Locks []KeyLock // KeyIsLocked, PrimaryMismatch
 	// Fresh is set on a KeyIsLocked whose key changed hands just before the wait ended.
 	Fresh   bool

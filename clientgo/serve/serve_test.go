@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pingcap/kvproto/pkg/kvrpcpb"
 	tikverr "github.com/tikv/client-go/v2/error"
 	"github.com/tikv/client-go/v2/kv"
 	"github.com/tikv/client-go/v2/oracle"
@@ -113,6 +114,26 @@ func TestOnlyLoopbackIsListenedOn(t *testing.T) {
 			t.Errorf("%s gave %v", address, err)
 		}
 	}
+}
+
+func TestAWrongAssertionNamesTheVersionThatBeliesIt(t *testing.T) {
+	t.Parallel()
+	s := start(t, "", roomy)
+	client := s.client()
+	create := func() (*transaction.KVTxn, error) {
+		txn := must(client.Begin())
+		txn.SetAssertionLevel(kvrpcpb.AssertionLevel_Strict)
+		check(txn.GetMemBuffer().SetWithFlags([]byte("a"), []byte("1"), kv.SetAssertNotExist))
+		return txn, txn.Commit(t.Context())
+	}
+	first := must(create())
+	committed := transaction.TxnProbe{KVTxn: first}.GetCommitTS()
+	_, err := create()
+	failed, found := errors.AsType[*tikverr.ErrAssertionFailed](err)
+	if !found || failed.Assertion != kvrpcpb.Assertion_NotExist || failed.ExistingStartTs != first.StartTS() || failed.ExistingCommitTs != committed {
+		t.Errorf("the second commit gave %v", err)
+	}
+	s.stop(checker.Pass)
 }
 
 func TestADeadlockNamesTheTagOfEachWait(t *testing.T) {

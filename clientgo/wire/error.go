@@ -99,6 +99,14 @@ func keyError(response *txn.Response) *kvrpcpb.KeyError {
 		return &kvrpcpb.KeyError{Conflict: writeConflict(response), Retryable: err.Error()}
 	case txn.AlreadyExist:
 		return &kvrpcpb.KeyError{AlreadyExist: &kvrpcpb.AlreadyExist{Key: key}}
+	case txn.AssertionFailed:
+		return &kvrpcpb.KeyError{AssertionFailed: &kvrpcpb.AssertionFailed{
+			StartTs:          uint64(start),
+			Key:              key,
+			Assertion:        kvrpcpb.Assertion(kvrpcpb.Assertion_value[err.Reason]),
+			ExistingStartTs:  uint64(err.Start),
+			ExistingCommitTs: uint64(err.TS),
+		}}
 	case txn.TxnLockNotFound:
 		return &kvrpcpb.KeyError{Retryable: err.Error()}
 	case txn.TxnNotFound:

@@ -24,6 +24,10 @@ var (
 		kvrpcpb.PrewriteRequest_DO_PESSIMISTIC_CHECK:   txn.DoPessimisticCheck,
 		kvrpcpb.PrewriteRequest_DO_CONSTRAINT_CHECK:    txn.DoConstraintCheck,
 	}
+	assertions = map[kvrpcpb.Assertion]txn.Assertion{
+		kvrpcpb.Assertion_Exist:    txn.AssertExist,
+		kvrpcpb.Assertion_NotExist: txn.AssertNotExist,
+	}
 )
 
 func prewrite(r *kvrpcpb.PrewriteRequest) (txn.Command, replier, error) {
@@ -43,6 +47,8 @@ func prewrite(r *kvrpcpb.PrewriteRequest) (txn.Command, replier, error) {
 		Async:       r.UseAsyncCommit,
 		OnePC:       r.TryOnePc,
 		Secondaries: keyList(r.Secondaries),
+
+		StrictAssertions: r.AssertionLevel == kvrpcpb.AssertionLevel_Strict,
 	}
 	for i, m := range r.Mutations {
 		mutation, err := mutation(r, i)
@@ -69,10 +75,10 @@ func mutation(r *kvrpcpb.PrewriteRequest, i int) (txn.Mutation, error) {
 	if !known {
 		return txn.Mutation{}, fmt.Errorf("%w a mutation of type %s", ErrUnimplemented, m.GetOp())
 	}
-	if r.AssertionLevel != kvrpcpb.AssertionLevel_Off && m.GetAssertion() != kvrpcpb.Assertion_None {
-		return txn.Mutation{}, fmt.Errorf("%w assertions", ErrUnimplemented)
-	}
 	result := txn.Mutation{Op: op, Value: string(m.GetValue())}
+	if r.AssertionLevel != kvrpcpb.AssertionLevel_Off {
+		result.Assertion = assertions[m.GetAssertion()]
+	}
 	if r.ForUpdateTs == 0 {
 		return result, nil
 	}

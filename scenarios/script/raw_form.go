@@ -97,6 +97,7 @@ func unlockForm(c *txn.PessimisticRollback, _ *Raw) rawForm {
 var (
 	prewriteOp     = syntax.Enum("operation", txn.OpPut, txn.OpInsert, txn.OpDelete, txn.OpLock, txn.OpCheckNotExists)
 	prewriteAction = syntax.Enum("action", txn.DoPessimisticCheck, txn.DoConstraintCheck, txn.SkipPessimisticCheck)
+	assertion      = syntax.Enum("assertion", txn.AssertNothing, txn.AssertExist, txn.AssertNotExist)
 )
 
 func usualAction(p *txn.Prewrite) txn.Action {
@@ -119,6 +120,8 @@ func prewriteForm(c *txn.Prewrite, r *Raw) rawForm {
 		optionalTS("for-update", &c.ForUpdate),
 		syntax.ValueOr("action", &mutation.Action, prewriteAction, func() txn.Action { return usualAction(c) }),
 		optionalTS("expect-for-update", &mutation.ExpectForUpdate),
+		syntax.Value("assert", &mutation.Assertion, assertion),
+		syntax.Flag("strict", &c.StrictAssertions),
 		syntax.Flag("async", &c.Async),
 		syntax.Flag("1pc", &c.OnePC),
 		syntax.List("secondaries", &c.Secondaries, keyText),

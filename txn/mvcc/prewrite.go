@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txnsim/txnsim/faults/defect"
@@ -24,6 +25,7 @@ type prewriter struct {
 func (e *execution) prewrite(c *txn.Prewrite) *txn.Error {
 	p := prewriter{execution: e, Prewrite: c, calculating: c.Async || c.OnePC}
 	var blockers []txn.KeyLock
+	var failedAssertion *txn.Error
 	for i, key := range c.Keys {
 		k := e.load(key)
 		m := &c.Mutations[i]
@@ -38,11 +40,16 @@ func (e *execution) prewrite(c *txn.Prewrite) *txn.Error {
 		case err == nil:
 		case err.Code == txn.KeyIsLocked:
 			blockers = append(blockers, err.Locks...)
+		case err.Code == txn.AssertionFailed:
+			// A conflict on a later key would explain it, and is reported in its place.
+			failedAssertion = cmp.Or(failedAssertion, err)
 		default:
 			return err
 		}
 	}
 	switch {
+	case failedAssertion != nil:
+		return failedAssertion
 	case blockers != nil:
 		return keysAreLocked(blockers)
 	case p.calculating && c.OnePC:
@@ -118,6 +125,9 @@ func (p *prewriter) prewriteKey(k keyState, m *txn.Mutation) *txn.Error {
 		return err
 	}
 	if err := p.checkRecords(k, m); err != nil {
+		return err
+	}
+	if err := p.checkAssertion(k, m); err != nil {
 		return err
 	}
 	if m.Op == txn.OpCheckNotExists {

@@ -81,6 +81,36 @@ func (p *prewriter) checkRecords(k keyState, m *txn.Mutation) *txn.Error {
 	return err
 }
 
+// checkAssertion is the third step. Unless the request is strict, it checks only a key whose records have been read already.
+func (p *prewriter) checkAssertion(k keyState, m *txn.Mutation) *txn.Error {
+	if m.Assertion == txn.AssertNothing {
+		return nil
+	}
+	checkedConflicts := !p.pessimistic() || m.Action == txn.DoConstraintCheck || p.unlocked(m) && p.Retry
+	amended := m.Action == txn.DoPessimisticCheck && k.lock == nil
+	if !p.StrictAssertions && !checkedConflicts && !amended {
+		return nil
+	}
+	version := k.newestVersion()
+	if hasValue(version) == (m.Assertion == txn.AssertExist) {
+		return nil
+	}
+	if !checkedConflicts {
+		// The client may be wrong only because it has lost a lock, which is then the error to report.
+		if err := p.checkSinceForUpdate(k); err != nil {
+			return err
+		}
+	}
+	err := &txn.Error{Code: txn.AssertionFailed, Reason: txn.ReasonExist, Key: k.key}
+	if m.Assertion == txn.AssertNotExist {
+		err.Reason = txn.ReasonNotExist
+	}
+	if version != nil {
+		err.Start, err.TS = version.Start, version.TS
+	}
+	return err
+}
+
 func shouldNotExist(op txn.Op) bool { return op == txn.OpInsert || op == txn.OpCheckNotExists }
 
 // refusedByOwnRollback reports whether an unlocked key is refused for the rollback with which a resolver ended the
