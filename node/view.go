@@ -37,6 +37,16 @@ func (c *Cluster) views() iter.Seq[store.View] {
 	}
 }
 
+// SafeTS returns the least safe timestamp of a store's replicas in a range. Found is false if it is down, or has none there.
+func (c *Cluster) SafeTS(id txn.StoreID, keys txn.Range) (least txn.Timestamp, found bool) {
+	for v := range c.views() {
+		if v.Store == id && v.Region.Overlaps(keys) && (!found || v.SafeTS < least) {
+			least, found = v.SafeTS, true
+		}
+	}
+	return least, found
+}
+
 // Leader returns the peer that leads key's Region. Where a deposed one has not yet noticed, it returns the newer.
 func (c *Cluster) Leader(key txn.Key) (leader store.View, found bool) {
 	for v := range c.views() {

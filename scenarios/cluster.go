@@ -51,7 +51,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings.StaleReads = script.HasStaleRead(env.Plan)
+	settings.StaleReads = s.parts.Gateway || script.HasStaleRead(env.Plan)
 	c := &cluster{
 		env: env, parts: &s.parts, config: settings, layout: script.LayoutOf(env.Plan),
 		sessions: map[string]*session{}, byAddr: map[world.Addr]*session{},

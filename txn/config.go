@@ -66,7 +66,7 @@ type StoreConfig struct {
 	WakeUpDelay        time.Duration
 	ResolveLockBatch   int
 	AdvanceTSInterval  time.Duration
-	// StaleReads makes the stores resolve timestamps. It is no setting: a scenario has it if it has a stale read.
+	// StaleReads makes the stores resolve timestamps. It is no setting: a run has it if it can have a stale read.
 	StaleReads bool
 }
 

@@ -44,6 +44,9 @@ type Range struct{ Start, End Key }
 // Contains reports whether key is in r.
 func (r Range) Contains(key Key) bool { return key >= r.Start && (r.End == "" || key < r.End) }
 
+// Overlaps reports whether r and other, neither of them empty, have a key in common.
+func (r Range) Overlaps(other Range) bool { return r.Contains(other.Start) || other.Contains(r.Start) }
+
 // Intersect returns the part of r that is in other, which must overlap it.
 func (r Range) Intersect(other Range) Range {
 	r.Start = max(r.Start, other.Start)

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/internal/heap"
 )
 
 // BenchmarkTransfer has sixteen clients, in the server's process, each read and write two keys of its own.
 func BenchmarkTransfer(b *testing.B) {
 	const connections = 16
+	heap.Pace() // as the command does
 	s := start(b, "set network-latency=1us disk-latency=1us stage-latency=0 raft-tick=1s", roomy)
 	var begun atomic.Int64
 	var clients sync.WaitGroup
@@ -34,5 +36,6 @@ func BenchmarkTransfer(b *testing.B) {
 	close(connected)
 	clients.Wait()
 	b.StopTimer()
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "txns/s")
 	s.stop(checker.Pass)
 }

@@ -27,7 +27,7 @@ func (s *server) loop(ctx context.Context) error {
 		if next, found := s.env.Sim.Next(); found {
 			wait = min(wait, next-time.Since(s.origin))
 		}
-		if wait <= 0 && len(s.inbox) == 0 {
+		if wait <= shortestSleep && len(s.inbox) == 0 {
 			continue
 		}
 		timer.Reset(wait)
@@ -48,12 +48,16 @@ func (s *server) loop(ctx context.Context) error {
 	return nil
 }
 
+// shortestSleep is how early an event may run. An idle Go program wakes from a shorter sleep a whole millisecond late,
+// which would be the cost of each message and each sync, however low the latencies were set.
+const shortestSleep = 100 * time.Microsecond
+
 // catchUp brings simulated time up to the wall clock.
 func (s *server) catchUp() error {
 	now := time.Since(s.origin)
 	for {
 		next, found := s.env.Sim.Next()
-		if !found || next > now {
+		if !found || next > now+shortestSleep {
 			s.env.Sim.AdvanceTo(now)
 			return nil
 		}

@@ -193,7 +193,7 @@ func (s *server) split(ctx context.Context, keys [][]byte) error {
 	}
 	for _, key := range keys {
 		_, err := await(ctx, s, script.PD, func(t *sim.Task) (struct{}, error) {
-			return struct{}{}, s.env.Instance.(script.Cluster).Nodes().PD().Split(t, txn.Key(key))
+			return struct{}{}, s.nodes().PD().Split(t, txn.Key(key))
 		})
 		if err != nil {
 			return err

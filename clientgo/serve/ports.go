@@ -12,6 +12,7 @@ import (
 
 	"github.com/pingcap/kvproto/pkg/pdpb"
 	"github.com/pingcap/kvproto/pkg/tikvpb"
+	"github.com/soheilhy/cmux"
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
 	_ "google.golang.org/grpc/encoding/gzip" // TiKV's clients may compress with it.
@@ -24,11 +25,13 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
+// A service answers on a listener, in the background, until stop is called.
+type service func(net.Listener) (stop func())
+
 // A port is one address of a machine. It is closed while the machine is down, so that connections are refused.
 type port struct {
-	address string
-	// serve answers on a listener, in the background, until stop is called.
-	serve    func(net.Listener) (stop func())
+	address  string
+	serve    service
 	listener net.Listener // nil while closed
 	stop     func()       // nil unless it is serving
 }
@@ -80,18 +83,19 @@ func (s *server) reservePorts(stores int) error {
 	if err != nil {
 		return err
 	}
-	s.pd = &port{address: net.JoinHostPort(host, pdPort), serve: s.serveGRPC(txn.PDAddr, func(server *grpc.Server) {
+	servePD := s.serveGRPC(txn.PDAddr, func(server *grpc.Server) {
 		pdpb.RegisterPDServer(server, &pdService{server: s})
 		etcdserverpb.RegisterKVServer(server, s.etcd)
 		etcdserverpb.RegisterClusterServer(server, &etcdMembers{server: s})
-	})}
+	})
+	s.pd = &port{address: net.JoinHostPort(host, pdPort), serve: sharePort(servePD, serveHTTP(s.pdHandler()))}
 	anyPort := net.JoinHostPort(host, "0")
 	for i := range stores {
 		id := txn.StoreID(i + 1)
 		register := func(server *grpc.Server) { tikvpb.RegisterTikvServer(server, &storeService{server: s, id: id}) }
 		s.stores = append(s.stores, storePorts{
 			kv:     &port{address: anyPort, serve: s.serveGRPC(id.Addr(), register)},
-			status: &port{address: anyPort, serve: serveStatus},
+			status: &port{address: anyPort, serve: serveHTTP(statusHandler())},
 		})
 	}
 	for _, p := range s.ports() {
@@ -131,7 +135,7 @@ const (
 	window = 2 << 20
 )
 
-func (s *server) serveGRPC(machine world.Addr, register func(*grpc.Server)) func(net.Listener) func() {
+func (s *server) serveGRPC(machine world.Addr, register func(*grpc.Server)) service {
 	return func(listener net.Listener) func() {
 		server := grpc.NewServer(
 			grpc.MaxRecvMsgSize(largestMessage),
@@ -163,15 +167,37 @@ func (h *healthService) Check(ctx context.Context, _ *grpc_health_v1.HealthCheck
 	})
 }
 
-// serveStatus is a store's status port, from which clients learn the version of its API.
-func serveStatus(listener net.Listener) (stop func()) {
+// statusHandler is a store's status port, from which clients learn the version of its API.
+func statusHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /config", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"storage":{"api-version":1}}`) // It fails only if the client has gone.
 	})
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: handshakeTimeout}
-	go server.Serve(listener) //nolint:errcheck // It ends with an error when the port is closed.
-	return func() { _ = server.Close() }
+	return mux
+}
+
+func serveHTTP(handler http.Handler) service {
+	return func(listener net.Listener) func() {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: handshakeTimeout}
+		go server.Serve(listener) //nolint:errcheck // It ends with an error when the port is closed.
+		return func() { _ = server.Close() }
+	}
+}
+
+// sharePort serves gRPC and plain HTTP on one port, as PD does.
+func sharePort(overHTTP2, overHTTP1 service) service {
+	return func(listener net.Listener) func() {
+		mux := cmux.New(listener)
+		mux.SetReadTimeout(handshakeTimeout)
+		stopHTTP2 := overHTTP2(mux.Match(cmux.HTTP2()))
+		stopHTTP1 := overHTTP1(mux.Match(cmux.HTTP1Fast()))
+		go mux.Serve() //nolint:errcheck // It ends with an error when the port is closed.
+		return func() {
+			mux.Close()
+			stopHTTP2()
+			stopHTTP1()
+		}
+	}
 }

@@ -91,7 +91,7 @@ func TestTimestampsInOneReplyAreAllNew(t *testing.T) {
 // The client commits below a snapshot that it has already read, and so sees two values there.
 func TestTheHistoryAtTheWireIsJudged(t *testing.T) {
 	t.Parallel()
-	s := start(t, "load a=1", roomy)
+	s := start(t, "set advance-ts-interval=1h\nload a=1", roomy) // Or an invariant might see the commit first.
 	ctx, store := t.Context(), tikvpb.NewTikvClient(s.dial(s.stores[0]))
 	now := must(s.timestamps(3))
 	must(store.KvGet(ctx, &kvrpcpb.GetRequest{Context: firstRegion, Key: []byte("a"), Version: now}))

@@ -17,6 +17,7 @@ type View struct {
 	Term           txn.Term
 	Leads, Serving bool
 	Applied        txn.Index
+	SafeTS         txn.Timestamp
 	Engine         *engine.Engine
 	Table          *memlock.Table
 }
@@ -41,7 +42,7 @@ func (s *Store) View(region txn.RegionID) (View, bool) {
 }
 
 func (p *peer) view() View {
-	return View{p.store.id, p.region, p.term, p.isLeader(), p.serving, p.applied, p.engine, p.table}
+	return View{p.store.id, p.region, p.term, p.isLeader(), p.serving, p.applied, p.safeTS, p.engine, p.table}
 }
 
 // PeerState returns the Raft state of the store's peer of a Region, with or without data.
