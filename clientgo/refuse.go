@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/txnsim/txnsim/clientgo/client"
+	"github.com/txnsim/txnsim/clientgo/lockstep"
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/harness"
@@ -43,9 +44,11 @@ func heartbeatInterval(c *config.Config) time.Duration {
 }
 
 // impliedSettings tell the checkers what client-go does whatever a plan says.
+// A heartbeat is due only once its timer must have acted, which the lockstep can delay.
 func impliedSettings(plan *harness.Plan) []harness.Setting {
 	c, _ := script.Config(plan) // the boot reports a setting that is wrong
-	return []harness.Setting{{Name: heartbeatSetting, Value: heartbeatInterval(&c).String()}}
+	interval := heartbeatInterval(&c)
+	return []harness.Setting{{Name: heartbeatSetting, Value: (interval + lockstep.MostLate(interval)).String()}}
 }
 
 // Refuse implements harness.Restricted.

@@ -131,9 +131,8 @@ func (c *Client) ResolveExpired(t *sim.Task) (met []txn.KeyLock, alive time.Dura
 			met = append(met, keyLock(lock))
 		}
 		met = client.FirstToResolve(met)
-		// A new resolver has cached nothing. This pass is a check of the cluster, so it must not meet the holes of that cache.
-		for _, lock := range met {
-			left, err := txnlock.NewLockResolver(c.kv.KVStore).ResolveLocks(tikv.NewGcResolveLockMaxBackoffer(ctx), 0, []*txnlock.Lock{byKey[lock.Key]})
+		for _, group := range resolvedTogether(met, byKey) {
+			left, err := txnlock.NewLockResolver(c.kv.KVStore).ResolveLocks(tikv.NewGcResolveLockMaxBackoffer(ctx), 0, group)
 			if err != nil {
 				return err
 			}
@@ -145,6 +144,27 @@ func (c *Client) ResolveExpired(t *sim.Task) (met []txn.KeyLock, alive time.Dura
 		return nil, 0, err
 	}
 	return met, alive, nil
+}
+
+// resolvedTogether divides locks among resolvers.
+//
+// A transaction's prewritten locks share one, which then clears each Region once, and not once for each lock. A pessimistic
+// lock gets a new one, which has cached nothing: the pass is a check of the cluster, so it must not meet the holes of that cache.
+func resolvedTogether(locks []txn.KeyLock, byKey map[txn.Key]*txnlock.Lock) [][]*txnlock.Lock {
+	var groups [][]*txnlock.Lock
+	groupOf := map[txn.Timestamp]int{}
+	for _, lock := range locks {
+		i, found := groupOf[lock.Start]
+		if !found || lock.Pessimistic() {
+			i = len(groups)
+			groups = append(groups, nil)
+		}
+		if !lock.Pessimistic() {
+			groupOf[lock.Start] = i
+		}
+		groups[i] = append(groups[i], byKey[lock.Key])
+	}
+	return groups
 }
 
 // scanLocks returns every lock of the transactions that have started so far.

@@ -27,11 +27,15 @@ const (
 	quietShare    = 8
 )
 
+// MostLate returns how late a goroutine can act on a timer of that length.
+func MostLate(wait time.Duration) time.Duration { return max(leastInterval, wait/quietShare) }
+
 // A Lockstep is the goroutines of one run. Its methods are for the event loop's side.
 type Lockstep struct {
 	sim     *sim.Sim
 	process *sim.Process // owns the timer, and is never paused or killed
 	timer   sim.Timer
+	alarm   *time.Timer // ends the loop's sleep
 
 	// epoch is the bubble's time at simulated time zero. It gains a nanosecond whenever a call returns. So the timers
 	// that two goroutines then set do not fall due at one instant, when the runtime would fire them in a random order.
@@ -55,7 +59,9 @@ type Lockstep struct {
 }
 
 func newLockstep(turns *atomic.Uint64) *Lockstep {
-	return &Lockstep{epoch: time.Now(), arrived: make(chan struct{}, 1), turns: turns}
+	alarm := time.NewTimer(0)
+	alarm.Stop()
+	return &Lockstep{alarm: alarm, epoch: time.Now(), arrived: make(chan struct{}, 1), turns: turns}
 }
 
 func (l *Lockstep) bind(s *sim.Sim) {
@@ -103,8 +109,7 @@ func (d *lookDue) Fire() {
 		l.process.Set(&l.timer, -l.until(now), (*callsDue)(l))
 		return
 	}
-	interval := max(leastInterval, (next-l.lastTurn)/quietShare)
-	l.process.Set(&l.timer, next-now+interval, d)
+	l.process.Set(&l.timer, next-now+MostLate(next-l.lastTurn), d)
 }
 
 // Fire starts the calls that woke the loop, now that the simulation has reached their time.
@@ -115,11 +120,11 @@ func (l *Lockstep) sleep(d time.Duration) bool {
 	l.turns.Add(1)
 	defer l.turns.Add(1)
 	l.watch(true)
-	timer := time.NewTimer(d)
+	l.alarm.Reset(d)
 	select {
-	case <-timer.C:
+	case <-l.alarm.C:
 	case <-l.arrived:
-		timer.Stop()
+		l.alarm.Stop()
 	}
 	synctest.Wait()
 	return l.watch(false)

@@ -77,7 +77,7 @@ func TestSleepsTakeSimulatedTime(t *testing.T) {
 			t.Fatalf("with events every %s, only %d sleeps ended", period, len(took))
 		}
 		for i, wait := range waits {
-			if late := took[i] - wait; late < -time.Microsecond || late > max(leastInterval, wait/quietShare) {
+			if late := took[i] - wait; late < -time.Microsecond || late > MostLate(wait) {
 				t.Errorf("with events every %s, a sleep of %s took %s", period, wait, took[i])
 			}
 		}

@@ -9,7 +9,7 @@ import (
 type profile struct {
 	// lacks names the settings that the client does not have.
 	lacks []string
-	// shortest has the least values to draw for some of the settings that are times.
+	// shortest has the least values to draw for the times that set the pace of a client's background work.
 	shortest map[string]time.Duration
 
 	scriptClients            []int // to pick from
@@ -23,6 +23,17 @@ type profile struct {
 }
 
 func (p *profile) has(setting string) bool { return !slices.Contains(p.lacks, setting) }
+
+// least returns the least value to draw for a time. An interleaving sleeps through hundreds of ticks, so background work
+// that came more often than the stores' own would be most of its cost.
+func (p *profile) least(setting string, tick time.Duration) time.Duration {
+	const fewestTicks = 2
+	shortest, paces := p.shortest[setting]
+	if !paces {
+		return 0
+	}
+	return max(shortest, fewestTicks*tick)
+}
 
 var modelProfile = profile{
 	scriptClients: []int{4, 12, 12}, fewestRounds: 4, mostRounds: 14,

@@ -103,7 +103,7 @@ func (g *generator) drawSettings(interleaved bool) {
 		if t.name == "lock-wait-timeout" {
 			value = min(value, 50*g.times["wait-for-lock-timeout"]) // a statement polls once each wait-for-lock-timeout
 		}
-		value = max(value, g.profile.shortest[t.name])
+		value = max(value, g.profile.least(t.name, g.tick))
 		if chosen, found := g.chosenTime(t.name); found {
 			value = chosen
 		} else if value != t.standard && g.profile.has(t.name) {
