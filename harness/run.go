@@ -11,7 +11,7 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
-// Options adjust a run. Only Script and KeepOpen change what happens in it.
+// Options adjust a run. Only Chooser, Script and KeepOpen change what happens in it.
 type Options struct {
 	// Trace, if set, is given every event with its time. It may keep them.
 	Trace func(sim.Time, sim.Event)
@@ -21,6 +21,8 @@ type Options struct {
 	History bool
 	// Watch, if set, is shown each probe, stage and message. It must call pass once, within which rules and triggers act.
 	Watch func(at sim.Time, site sim.Site, pass func())
+	// Chooser, if set, makes the run's decisions in the seed's place.
+	Chooser sim.Chooser
 	// MaxEvents, unless zero, ends a run that has more events with sim.ErrLimit.
 	MaxEvents uint64
 	// Script, if set, takes steps in place of the plan's own, on the script's task. If it returns false, the run stops there.
@@ -90,6 +92,7 @@ func Start(plan *Plan, options Options) *Env {
 		Plan: plan, Options: options, Sim: sim.New(plan.Seed), catalog: plan.System.Catalog(),
 		last: map[string]*Activity{}, background: map[string]*Activity{}, workers: map[string]*worker{}, pausedByScript: map[string]bool{},
 	}
+	e.Sim.SetChooser(options.Chooser)
 	e.Sim.Limit(options.MaxEvents)
 	if options.Trace != nil {
 		e.Sim.Trace(func(event sim.Event) { options.Trace(e.Sim.Now(), event) })

@@ -15,12 +15,18 @@ const (
 type Process struct {
 	sim     *Sim
 	name    string
+	machine string // empty for a process outside the machines
 	state   state
 	backlog []Handler // what has fallen due during a pause
 }
 
-// Spawn starts a process.
+// Spawn starts a process outside the machines, such as a script. Its events may change anything.
 func (s *Sim) Spawn(name string) *Process { return &Process{sim: s, name: name} }
+
+// SpawnOn starts a machine's process, under the machine's name. Its events must change only that machine's state.
+func (s *Sim) SpawnOn(machine string) *Process {
+	return &Process{sim: s, name: machine, machine: machine}
+}
 
 // Sim returns the run that p is part of.
 func (p *Process) Sim() *Sim { return p.sim }

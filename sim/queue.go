@@ -8,17 +8,15 @@ type queue struct {
 	free  []int32
 }
 
-// An eventID counts up in the order of scheduling.
-type eventID uint64
-
 type entry struct {
 	at   Time
-	id   eventID // breaks ties in time: first scheduled, first run
+	id   EventID // breaks ties in time: first scheduled, first run
 	slot int32
 }
 
 type slot struct {
 	job
+	cause EventID
 	index int32 // of its entry in the heap
 }
 
@@ -29,7 +27,7 @@ func (e entry) before(other entry) bool {
 func (q *queue) empty() bool { return len(q.heap) == 0 }
 
 // push adds a job. It returns the job's slot, which is its own until it is removed.
-func (q *queue) push(at Time, id eventID, j job) int32 {
+func (q *queue) push(at Time, id, cause EventID, j job) int32 {
 	e := entry{at, id, int32(len(q.slots))}
 	if last := len(q.free) - 1; last >= 0 {
 		e.slot = q.free[last]
@@ -38,6 +36,7 @@ func (q *queue) push(at Time, id eventID, j job) int32 {
 		q.slots = append(q.slots, slot{})
 	}
 	q.slots[e.slot].job = j
+	q.slots[e.slot].cause = cause
 	q.heap = append(q.heap, e)
 	q.up(len(q.heap)-1, e)
 	return e.slot

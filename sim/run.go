@@ -107,7 +107,11 @@ func (s *Sim) step() bool {
 		if q == nil {
 			return false
 		}
-		s.take(q).run()
+		next := queued{q, q.heap[0]}
+		if s.chooser != nil {
+			next = s.pick(next)
+		}
+		s.take(next).run()
 	}
 	return true
 }
@@ -136,14 +140,14 @@ func (s *Sim) earliest() *queue {
 	return nil
 }
 
-// take moves time on to a queue's first job, and takes it out. Only a timer that was held can be late.
-func (s *Sim) take(q *queue) job {
-	next := q.heap[0]
+// take moves time on to a job, and takes it out of its queue. A job is late only if it was held, or a chooser passed it over.
+func (s *Sim) take(next queued) job {
 	s.now = max(s.now, next.at)
+	s.running = next.id
 	s.events++
 	s.digest = s.digest.With(uint64(s.now))
-	due := q.remove(next.slot)
-	if q == &s.timers {
+	due := next.queue.remove(next.slot)
+	if next.queue == &s.timers {
 		due.handler.(*dueTimer).queued = false
 	}
 	return due

@@ -5,7 +5,8 @@
 // A Process owns work, timers and Tasks, which end when it is killed and wait while it is
 // paused. A Point is a named moment: it is counted, and a Gate can hold work there.
 //
-// The same seed and the same calls give the same run, and the same Digest.
+// The same seed and the same calls give the same run, and the same Digest. A Chooser can
+// take the decisions in the seed's place.
 package sim
 
 import "time"
@@ -26,7 +27,8 @@ func (f Func) Fire() { f() }
 type Sim struct {
 	seed    Seed
 	now     Time
-	lastID  eventID // of the latest event to be scheduled
+	lastID  EventID // of the latest event to be scheduled
+	running EventID
 	events  uint64
 	limit   uint64
 	digest  Digest
@@ -43,6 +45,9 @@ type Sim struct {
 	current           *Task
 
 	timersWait bool // see HoldTimers
+	chooser    Chooser
+	candidates []queued // scratch space for pick
+	pending    []Pending
 
 	gate      Gate
 	hits      []uint32
@@ -82,5 +87,5 @@ func (j job) run() {
 
 func (s *Sim) schedule(q *queue, delay time.Duration, j job) (slot int32) {
 	s.lastID++
-	return q.push(s.now+max(delay, 0), s.lastID, j)
+	return q.push(s.now+max(delay, 0), s.lastID, s.running, j)
 }

@@ -7,7 +7,6 @@ package world
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"math/rand/v2"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -42,7 +41,7 @@ func checksum(record []byte) uint32 { return ^crc32.Checksum(record, castagnoli)
 // A Disk is a machine's journal.
 type Disk struct {
 	machine *Machine
-	source  *rand.Rand
+	source  *sim.Source
 	slow    time.Duration
 	stall   sim.Timer // a slow flush is a wait that can be cut short
 	written int64
@@ -83,7 +82,7 @@ func (d *Disk) Install(record []byte) {
 func (d *Disk) open() *file {
 	if d.file == nil {
 		d.file = new(file)
-		d.source = d.machine.world.Sim.Stream("disk " + d.machine.Name)
+		d.source = d.machine.world.Sim.Source("disk " + d.machine.Name)
 		d.durable = d.file
 	}
 	return d.file
@@ -118,7 +117,7 @@ func (d *Disk) crash(loss Loss) {
 func (d *Disk) loseUnsynced(loss Loss) {
 	f := d.file
 	if loss == AnyLoss {
-		loss = KeepUnsynced + Loss(d.source.Int64N(int64(TearUnsynced-KeepUnsynced)+1))
+		loss = KeepUnsynced + Loss(d.source.Choose(sim.DiskLoss, int64(TearUnsynced-KeepUnsynced)+1))
 	}
 	d.lost = d.lost || loss != KeepUnsynced
 	switch loss {
@@ -126,8 +125,8 @@ func (d *Disk) loseUnsynced(loss Loss) {
 		f.bytes = f.bytes[:f.synced]
 	case TearUnsynced:
 		// One byte is damaged, and some of those after it survive.
-		damaged := f.synced + d.source.IntN(len(f.bytes)-f.synced)
-		survivors := d.source.IntN(len(f.bytes) - damaged)
+		damaged := f.synced + int(d.source.Choose(sim.DiskTear, int64(len(f.bytes)-f.synced)))
+		survivors := int(d.source.Choose(sim.DiskTear, int64(len(f.bytes)-damaged)))
 		f.bytes = f.bytes[:damaged+1+survivors]
 		f.bytes[damaged] ^= 0xff
 	case AnyLoss, KeepUnsynced:
@@ -248,6 +247,12 @@ func (h *Host) syncSite() sim.Site {
 	}
 	return site
 }
+
+func (f *flushedSync) Describe() sim.Description {
+	return sim.Description{Machine: f.Name(), Site: (*Host)(f).syncSite(), HasPoint: true}
+}
+
+func (s *heldSync) Describe() sim.Description { return (*flushedSync)(s).Describe() }
 
 func (s *heldSync) Fire() { s.Soon((*passedSync)(s)) }
 

@@ -29,8 +29,19 @@ func (a *arrivedEnvelope) Fire() {
 	e.Fire()
 }
 
+func (a *arrivedEnvelope) Describe() sim.Description { return (*envelope)(a).Describe() }
+
 func (e *envelope) site(label Label) sim.Site {
 	return sim.Site{Point: label.Point, At: e.to.Name, From: e.from.Name, Subject: label.Subject}
+}
+
+// Describe says that a delivery is the receiver's event.
+func (e *envelope) Describe() sim.Description {
+	var label Label
+	if e.message != nil {
+		label = e.message.Label()
+	}
+	return sim.Description{Machine: e.to.Name, Site: e.site(label), HasPoint: e.message != nil, InOrder: !e.to.world.config.Reorder}
 }
 
 // Fire delivers e to the program that its machine runs now, even if that has restarted since e was sent.

@@ -27,9 +27,14 @@ func (h *Host) Restarted() bool { return h.machine.boots > 1 }
 // Random returns the machine's random stream.
 func (h *Host) Random() *rand.Rand { return h.machine.Random() }
 
-// Jitter draws a wait below limit from the machine's stream.
+// Choose draws a number below n from the machine's stream. Unlike Random, it tells a sim.Chooser what is being decided.
+func (h *Host) Choose(kind sim.DecisionKind, n int) int {
+	return int(h.machine.source.Choose(kind, int64(n)))
+}
+
+// Jitter draws a wait below limit from the machine's stream, as a decision of kind sim.Timeout.
 func (h *Host) Jitter(limit time.Duration) time.Duration {
-	return time.Duration(h.machine.random.Int64N(int64(max(limit, 1))))
+	return time.Duration(h.machine.source.Choose(sim.Timeout, int64(max(limit, 1))))
 }
 
 // Now reads the machine's monotonic clock.
@@ -42,7 +47,7 @@ func (h *Host) Wall() time.Duration { return h.machine.Clock.Wall() }
 func (h *Host) Stage(point sim.Point, subject sim.Subject, next sim.Handler) {
 	s := take(&h.spare)
 	*s = stage{h, point, subject, next}
-	h.Work(latency(h.machine.random, h.machine.world.config.StageLatency), (*dueStage)(s))
+	h.Work(latency(h.machine.source, h.machine.world.config.StageLatency), (*dueStage)(s))
 }
 
 type (
@@ -66,8 +71,14 @@ func (d *dueStage) Fire() {
 	h.proceed(next)
 }
 
+func (d *dueStage) Describe() sim.Description { return (*stage)(d).Describe() }
+
 func (s *stage) site() sim.Site {
 	return sim.Site{Point: s.point, At: s.host.Name(), Subject: s.subject}
+}
+
+func (s *stage) Describe() sim.Description {
+	return sim.Description{Machine: s.host.Name(), Site: s.site(), HasPoint: true}
 }
 
 // Fire lets a held stage go on. Held work dies with its host.

@@ -62,7 +62,8 @@ type Machine struct {
 	host    *Host // nil while down
 	boots   int
 	links   []*link // by receiver
-	random  *rand.Rand
+	source  *sim.Source
+	random  *rand.Rand // draws from source
 
 	stallEnded sim.Time // see StalledSince
 }
@@ -71,7 +72,8 @@ type Machine struct {
 func (w *World) Add(name string, program Program) *Machine {
 	m := &Machine{Name: name, Addr: Addr(len(w.machines)), world: w, program: program}
 	m.Clock.sim, m.Disk.machine = w.Sim, m
-	m.random = w.Sim.Stream("machine " + name)
+	m.source = w.Sim.Source("machine " + name)
+	m.random = rand.New(m.source)
 	w.machines = append(w.machines, m)
 	w.byName[name] = m
 	return m
@@ -93,7 +95,7 @@ func (m *Machine) Start() {
 	}
 	m.boots++
 	m.endStall()
-	h := &Host{Process: m.world.Sim.Spawn(m.Name), machine: m}
+	h := &Host{Process: m.world.Sim.SpawnOn(m.Name), machine: m}
 	m.host = h
 	h.Emit(Changed{m.Name, m.Addr, Started})
 	h.receiver = m.program(h)
@@ -130,6 +132,6 @@ func (m *Machine) Resume() {
 func (m *Machine) Random() *rand.Rand { return m.random }
 
 // latency draws from half of limit up to limit.
-func latency(source *rand.Rand, limit time.Duration) time.Duration {
-	return limit - time.Duration(source.Int64N(int64(limit/2)+1))
+func latency(source *sim.Source, limit time.Duration) time.Duration {
+	return limit - time.Duration(source.Choose(sim.Latency, int64(limit/2)+1))
 }

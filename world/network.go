@@ -6,7 +6,6 @@ package world
 // is corrupted. A machine that is down loses its messages, and refuses calls.
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -46,7 +45,7 @@ type Flakiness struct {
 }
 
 type link struct {
-	source *rand.Rand
+	source *sim.Source
 	cut    bool
 	extra  time.Duration // added to its latency
 	last   sim.Time      // when its latest message arrives
@@ -57,7 +56,7 @@ func (m *Machine) link(to Addr) *link {
 		m.links = append(m.links, make([]*link, missing)...)
 	}
 	if m.links[to] == nil {
-		m.links[to] = &link{source: m.world.Sim.Stream("link " + m.Name + " " + m.world.machines[to].Name)}
+		m.links[to] = &link{source: m.world.Sim.Source("link " + m.Name + " " + m.world.machines[to].Name)}
 	}
 	return m.links[to]
 }
@@ -107,7 +106,7 @@ func (w *World) post(content envelope) {
 	}
 	e := take(&w.spare)
 	*e = content
-	if w.flaky.Percent > 0 && l.source.IntN(100) < w.flaky.Percent {
+	if w.flaky.Percent > 0 && l.source.Chance(sim.NetworkFault, w.flaky.Percent) {
 		stillSent := w.harm(e, l.source)
 		if !stillSent {
 			return
@@ -127,7 +126,7 @@ func (w *World) post(content envelope) {
 	w.network.Work(takes, (*arrivedEnvelope)(e))
 }
 
-// What a flaky network can do to a message.
+// The answers to a sim.NetworkHarm decision.
 const (
 	harmLose = iota
 	harmDelay
@@ -136,11 +135,11 @@ const (
 )
 
 // harm loses, delays or duplicates e, and reports whether it also goes its usual way.
-func (w *World) harm(e *envelope, source *rand.Rand) bool {
+func (w *World) harm(e *envelope, source *sim.Source) bool {
 	// Halving the longest delay at random makes short delays as common as long ones.
 	const halvings = 8
-	delay := latency(source, w.flaky.Delay>>source.Int64N(halvings))
-	switch source.Int64N(harms) {
+	delay := latency(source, w.flaky.Delay>>source.Choose(sim.Latency, halvings))
+	switch source.Choose(sim.NetworkHarm, harms) {
 	case harmLose:
 		e.trace(Lost)
 		return false

@@ -242,7 +242,7 @@ func (o *operator) stepTowards(region *regionInfo, wanted []txn.StoreID) {
 	}
 	i := slices.IndexFunc(region.Peers, func(p txn.Peer) bool { return !slices.Contains(wanted, p.Store) })
 	if region.Peers[i].Store == region.Leader {
-		o.send(region, AdminCmd{Kind: event.EntryTransferLeader, Peer: region.PeerOn(wanted[o.host.Random().IntN(len(wanted))])})
+		o.send(region, AdminCmd{Kind: event.EntryTransferLeader, Peer: region.PeerOn(wanted[o.host.Choose(sim.Option, len(wanted))])})
 	} else {
 		o.send(region, AdminCmd{Kind: event.EntryChangePeer, Peer: region.Peers[i], Remove: true})
 	}

@@ -67,7 +67,7 @@ func (p *peer) onLeaderContact() {
 func (p *peer) resetElectionTimer() {
 	s := p.store
 	p.timerStart = s.host.Now()
-	p.randomizedTimeout = s.config.ElectionTimeout() + s.config.RaftTick*time.Duration(s.host.Random().IntN(config.ElectionTicks))
+	p.randomizedTimeout = s.config.ElectionTimeout() + s.config.RaftTick*time.Duration(s.host.Choose(sim.Timeout, config.ElectionTicks))
 }
 
 // inLeaderLease reports whether a leader's lease may still count on this peer, which must then refuse to vote.
