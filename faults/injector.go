@@ -24,6 +24,7 @@ type Injector struct {
 	rules       []*activeRule
 	unmatched   []Rule
 	triggers    []*trigger
+	watchers    []int // how many of the rules and triggers name each point
 	parked      []*Parked
 	parks       func(sim.Site) bool // nil unless passages wait their turn
 	onParked    func()
@@ -96,12 +97,31 @@ func (in *Injector) When(m Moment, fire func()) { in.when(m, fire) }
 func (in *Injector) when(m Moment, fire func()) *trigger {
 	t := &trigger{in.newMatcher(m), fire}
 	in.triggers = append(in.triggers, t)
+	in.watch(&t.matcher, 1)
 	return t
 }
 
 func (in *Injector) disarm(triggers ...*trigger) {
-	in.triggers = slices.DeleteFunc(in.triggers, func(t *trigger) bool { return slices.Contains(triggers, t) })
+	in.triggers = slices.DeleteFunc(in.triggers, func(t *trigger) bool {
+		if !slices.Contains(triggers, t) {
+			return false
+		}
+		in.watch(&t.matcher, -1)
+		return true
+	})
 }
+
+// watch counts a matcher among the watchers of its points, or takes it off.
+func (in *Injector) watch(m *matcher, change int) {
+	for _, p := range m.points {
+		if missing := int(p) + 1 - len(in.watchers); missing > 0 {
+			in.watchers = append(in.watchers, make([]int, missing)...)
+		}
+		in.watchers[p] += change
+	}
+}
+
+func (in *Injector) watched(p sim.Point) bool { return int(p) < len(in.watchers) && in.watchers[p] > 0 }
 
 // Name returns the name of the machine that who stands for now.
 func (in *Injector) Name(who string) string {
@@ -150,7 +170,7 @@ func (in *Injector) Unmatched() []Rule {
 
 // Calm ends every fault: mixes, rules, triggers, cuts, pauses, slow disks and wrong clocks. It restarts the servers that are down.
 func (in *Injector) Calm() {
-	in.triggers = nil
+	in.disarm(slices.Clone(in.triggers)...)
 	in.calms++
 	in.ReleaseAll()
 	in.world.Heal()
@@ -166,9 +186,12 @@ func (in *Injector) Calm() {
 
 // Reached implements sim.Gate.
 func (in *Injector) Reached(site sim.Site) {
+	if !in.watched(site.Point) {
+		return
+	}
 	var due []*trigger
 	for _, t := range in.triggers {
-		if t.match(site) {
+		if t.match(&site) {
 			due = append(due, t)
 		}
 	}
@@ -186,11 +209,12 @@ func (in *Injector) Reached(site sim.Site) {
 
 // Intercept implements sim.Gate.
 func (in *Injector) Intercept(site sim.Site, work sim.Passage) bool {
-	if len(in.triggers) > 0 {
-		in.Reached(site)
+	if !in.watched(site.Point) && in.parks == nil {
+		return false
 	}
+	in.Reached(site)
 	for _, r := range in.rules {
-		if r.matcher.match(site) {
+		if r.matcher.match(&site) {
 			if in.process.Traced() {
 				in.process.Emit(Caught{r.Rule, site})
 			}

@@ -72,7 +72,7 @@ func (in *Injector) newMatcher(m Moment) matcher {
 }
 
 // match reports whether site is one that the moment picks.
-func (m *matcher) match(site sim.Site) bool {
+func (m *matcher) match(site *sim.Site) bool {
 	if !slices.Contains(m.points, site.Point) ||
 		m.Store != "" && m.Store != site.Place() ||
 		m.From != "" && m.From != site.From ||

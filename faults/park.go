@@ -25,7 +25,7 @@ func (in *Injector) Parked() []*Parked { return in.parked }
 func (in *Injector) FindParked(m Moment) *Parked {
 	matcher := in.newMatcher(m)
 	for _, p := range in.parked {
-		if matcher.match(p.Site) {
+		if matcher.match(&p.Site) {
 			return p
 		}
 	}

@@ -32,6 +32,7 @@ func (f Rule) Inject(in *Injector) {
 		active.matcher.Nth = max(f.Moment.Nth, 1)
 	}
 	in.rules = append(in.rules, active)
+	in.watch(&active.matcher, 1)
 }
 
 // End implements Step.
@@ -96,6 +97,7 @@ func (in *Injector) release(picked func(*activeRule) bool) {
 		if !picked(r) {
 			return false
 		}
+		in.watch(&r.matcher, -1)
 		if !r.caught {
 			in.unmatched = append(in.unmatched, r.Rule)
 		}

@@ -206,7 +206,7 @@ func (e *Env) boot() bool {
 	}
 	e.Instance = instance
 	e.timing = instance.Timing()
-	e.Sim.Listen(e.observe)
+	e.World.AddTap(world.Tap{Changed: e.onChanged})
 	e.Task.ParkUntilIdle(idleTicks * e.timing.Tick)
 	if !e.Await(mostTicks*e.timing.Tick+mostOperations*e.timing.Operation, instance.Ready) {
 		e.GiveUp("the cluster never became ready to serve")
@@ -225,16 +225,15 @@ func (e *Env) diskBytes() (total int64) {
 	return total
 }
 
-func (e *Env) observe(event sim.Event) {
-	changed, ok := event.(world.Changed)
-	switch {
-	case !ok:
-	case changed.Change == world.Started:
+func (e *Env) onChanged(changed world.Changed) {
+	switch changed.Change {
+	case world.Started:
 		e.serve(changed.Machine)
-	case changed.Change == world.Crashed:
+	case world.Crashed:
 		e.stopServing(changed.Machine)
 		e.interrupt(changed.Machine)
 		e.Injector.ForgetStages(changed.Machine)
+	case world.Paused, world.Resumed:
 	}
 }
 

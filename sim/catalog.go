@@ -88,6 +88,9 @@ func (c *Catalog) Names(kinds ...PointKind) []string {
 func (c *Catalog) Match(name string) []Point {
 	var named, family []Point
 	for _, p := range cmp.Or(c, allPoints).points {
+		if len(p.String()) != len(name) && len(p.Family()) != len(name) {
+			continue
+		}
 		switch {
 		case strings.EqualFold(p.String(), name):
 			named = append(named, p)

@@ -25,12 +25,15 @@ func (seed Seed) generator(name string) *rand.PCG {
 type Source struct {
 	sim    *Sim
 	name   string
-	seeded rand.Rand
+	state  rand.PCG
+	seeded rand.Rand // draws from state
 }
 
 // Source returns the run's random stream of that name, from its start.
 func (s *Sim) Source(name string) *Source {
-	return &Source{sim: s, name: name, seeded: *rand.New(s.seed.generator(name))}
+	r := &Source{sim: s, name: name, state: *s.seed.generator(name)}
+	r.seeded = *rand.New(&r.state)
+	return r
 }
 
 // Stream returns Source(name) as a *rand.Rand. Its draws can be recorded and replayed, but not enumerated.

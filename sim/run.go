@@ -94,24 +94,33 @@ func (s *Sim) runSteps(n int) (steps int, err error) {
 
 // step runs whatever is next, and reports whether there was anything.
 func (s *Sim) step() bool {
+	var next job
 	switch {
 	case s.hasSoon():
-		s.takeSoon().run()
+		next = s.takeSoon()
 	case s.idlersAreDue():
 		for _, t := range s.idlers {
 			t.Wake()
 		}
 		s.idlers = s.idlers[:0]
+		return true
 	default:
 		q := s.earliest()
 		if q == nil {
 			return false
 		}
-		next := queued{q, q.heap[0]}
+		first := queued{q, q.heap[0]}
 		if s.chooser != nil {
-			next = s.pick(next)
+			first = s.pick(first)
 		}
-		s.take(next).run()
+		next = s.take(first)
+	}
+	switch next.owner.state {
+	case running:
+		next.handler.Fire()
+	case paused:
+		next.owner.backlog = append(next.owner.backlog, next.handler)
+	case dead:
 	}
 	return true
 }

@@ -75,16 +75,6 @@ func (s *Sim) Digest() Digest { return s.digest }
 // Idle reports whether no work is under way, so that only a timer can move the run on.
 func (s *Sim) Idle() bool { return s.work.empty() && !s.hasSoon() }
 
-func (j job) run() {
-	switch j.owner.state {
-	case running:
-		j.handler.Fire()
-	case paused:
-		j.owner.backlog = append(j.owner.backlog, j.handler)
-	case dead:
-	}
-}
-
 func (s *Sim) schedule(q *queue, delay time.Duration, j job) (slot int32) {
 	s.lastID++
 	return q.push(s.now+max(delay, 0), s.lastID, s.running, j)

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"iter"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -45,6 +46,7 @@ func (p *Process) Go(body func(*Task)) {
 // serve is the coroutine. It runs one body after another, and waits among the spare tasks in between.
 func (t *Task) serve(yield func(struct{}) bool) {
 	t.yield = yield
+	growStack()
 	for {
 		t.runBody()
 		t.owner, t.body, t.parked = nil, nil, false
@@ -53,6 +55,15 @@ func (t *Task) serve(yield func(struct{}) bool) {
 			return
 		}
 	}
+}
+
+// growStack gives a new coroutine the stack that a client's deepest calls need. Growing it step by step would
+// copy every frame several times.
+//
+//go:noinline
+func growStack() {
+	var frame [10 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (t *Task) runBody() {

@@ -91,9 +91,9 @@ func (d *Disk) open() *file {
 func (d *Disk) append(record []byte) {
 	f := d.open()
 	f.reserve(headerSize + len(record))
-	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, uint32(len(record)))
-	f.bytes = binary.LittleEndian.AppendUint32(f.bytes, checksum(record))
-	f.bytes = append(f.bytes, record...)
+	bytes := binary.LittleEndian.AppendUint32(f.bytes, uint32(len(record)))
+	bytes = binary.LittleEndian.AppendUint32(bytes, checksum(record))
+	f.bytes = append(bytes, record...)
 	d.written += int64(headerSize + len(record))
 }
 

@@ -52,14 +52,13 @@ func (e *envelope) Fire() {
 	}
 	e.trace(Lost)
 	if e.call.call != nil && !e.isReply {
-		e.to.world.post(envelope{from: e.to, to: e.from, call: e.call, isReply: true})
+		e.to.post(e.from.Addr, nil, e.call, true)
 	}
 }
 
 func (o *openedEnvelope) Fire() {
-	e := *(*envelope)(o) // a copy, since the receiver may reuse the envelope
+	e := (*envelope)(o)
 	w, h := e.to.world, e.to.host
-	w.spare = append(w.spare, (*envelope)(o))
 	e.trace(Delivered)
 	if e.isReply {
 		e.call.finish(h, e.message)
@@ -67,6 +66,7 @@ func (o *openedEnvelope) Fire() {
 		h.tapReceived(e.from.Addr, e.message)
 		h.receiver.Receive(Sender{e.from.Addr, e.call}, e.message)
 	}
+	w.spare = append(w.spare, e)
 }
 
 // Duplicate returns a copy of e. Nobody waits for the reply to a copied request.
@@ -82,7 +82,14 @@ func (e *envelope) Duplicate() sim.Handler {
 }
 
 func (e *envelope) trace(fate Fate) {
-	if w := e.to.world; w.network.Traced() && e.message != nil {
-		w.Sim.Emit(Packet{e.id, e.from.Name, e.to.Name, e.message, fate})
+	if e.to.world.network.Traced() {
+		e.emit(fate)
+	}
+}
+
+// emit is apart from trace so that the compiler can inline that.
+func (e *envelope) emit(fate Fate) {
+	if e.message != nil {
+		e.to.world.Sim.Emit(Packet{e.id, e.from.Name, e.to.Name, e.message, fate})
 	}
 }

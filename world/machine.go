@@ -97,7 +97,7 @@ func (m *Machine) Start() {
 	m.endStall()
 	h := &Host{Process: m.world.Sim.SpawnOn(m.Name), machine: m}
 	m.host = h
-	h.Emit(Changed{m.Name, m.Addr, Started})
+	m.announce(Started)
 	h.receiver = m.program(h)
 }
 
@@ -107,7 +107,7 @@ func (m *Machine) Crash(loss Loss) {
 		m.host = nil
 		h.Kill()
 		m.Disk.crash(loss)
-		m.world.Sim.Emit(Changed{m.Name, m.Addr, Crashed})
+		m.announce(Crashed)
 	}
 }
 
@@ -115,7 +115,7 @@ func (m *Machine) Crash(loss Loss) {
 func (m *Machine) Pause() {
 	if h := m.host; h != nil && !h.Paused() {
 		h.Pause()
-		h.Emit(Changed{m.Name, m.Addr, Paused})
+		m.announce(Paused)
 	}
 }
 
@@ -124,7 +124,7 @@ func (m *Machine) Resume() {
 	if h := m.host; h != nil && h.Paused() {
 		m.endStall()
 		h.Resume()
-		h.Emit(Changed{m.Name, m.Addr, Resumed})
+		m.announce(Resumed)
 	}
 }
 

@@ -90,22 +90,24 @@ func (h *Host) Send(to Addr, m Message) {
 
 func (h *Host) post(to Addr, m Message, call callRef, isReply bool) {
 	if h.Alive() {
-		w := h.machine.world
-		w.post(envelope{from: h.machine, to: w.machines[to], message: m, call: call, isReply: isReply})
+		h.machine.post(to, m, call, isReply)
 	}
 }
 
-func (w *World) post(content envelope) {
+func (m *Machine) post(to Addr, message Message, call callRef, isReply bool) {
+	w := m.world
 	w.packets++
-	content.id = w.packets
-	l := content.from.link(content.to.Addr)
-	content.trace(Sent)
+	e := take(&w.spare)
+	e.id = w.packets
+	e.from, e.to = m, w.machines[to]
+	e.message, e.call, e.isReply = message, call, isReply
+	l := m.link(to)
+	e.trace(Sent)
 	if l.cut {
-		content.trace(Lost)
+		e.trace(Lost)
+		w.spare = append(w.spare, e)
 		return
 	}
-	e := take(&w.spare)
-	*e = content
 	if w.flaky.Percent > 0 && l.source.Chance(sim.NetworkFault, w.flaky.Percent) {
 		stillSent := w.harm(e, l.source)
 		if !stillSent {

@@ -17,6 +17,8 @@ type Tap struct {
 	Replied func(from, to Addr, reply Message)
 	// Returned sees the end of each call whose caller is still alive.
 	Returned func(Exchange)
+	// Changed sees each start, crash, pause and resumption, after the run's listeners have.
+	Changed func(Changed)
 }
 
 // An Exchange is a call that has ended.
@@ -41,6 +43,9 @@ func (w *World) AddTap(t Tap) {
 	if t.Returned != nil {
 		w.taps.returned = append(w.taps.returned, t.Returned)
 	}
+	if t.Changed != nil {
+		w.taps.changed = append(w.taps.changed, t.Changed)
+	}
 }
 
 type taps struct {
@@ -48,6 +53,15 @@ type taps struct {
 	received []func(from, to Addr, m Message)
 	replied  []func(from, to Addr, reply Message)
 	returned []func(Exchange)
+	changed  []func(Changed)
+}
+
+func (m *Machine) announce(change Change) {
+	e := Changed{m.Name, m.Addr, change}
+	m.world.Sim.Emit(e)
+	for _, see := range m.world.taps.changed {
+		see(e)
+	}
 }
 
 func (h *Host) tapSent(to Addr, m Message, call bool) {

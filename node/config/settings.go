@@ -155,8 +155,16 @@ func Settings() []Setting {
 var ErrUnknown = errors.New("unknown setting")
 
 // Set changes one setting. Names and words ignore letter case. After an error, c is as it was.
-func (c *Config) Set(name, value string) error {
-	for _, s := range c.settings() {
+func (c *Config) Set(name, value string) error { return c.Setter()(name, value) }
+
+// Setter returns Set as a function that is quicker over many settings.
+func (c *Config) Setter() func(name, value string) error {
+	settings := c.settings()
+	return func(name, value string) error { return set(settings, name, value) }
+}
+
+func set(settings []Setting, name, value string) error {
+	for _, s := range settings {
 		if strings.EqualFold(s.Name, name) {
 			if !s.field.set(value) {
 				return fmt.Errorf("%s takes %s, not %.64q", s.Name, s.field.values(), value)

@@ -19,14 +19,14 @@ type command struct {
 }
 
 func encodeWrite(w *codec.Writer, epoch txn.Epoch, batch *txn.Batch) []byte {
-	codec.Put(w, event.EntryWrite)
+	codec.PutByte(w, event.EntryWrite)
 	w.Epoch(epoch)
 	w.Batch(batch)
 	return *w
 }
 
 func encodeAdminCmd(w *codec.Writer, cmd *pd.AdminCmd) []byte {
-	codec.Put(w, cmd.Kind)
+	codec.PutByte(w, cmd.Kind)
 	w.Epoch(cmd.Epoch)
 	w.Peer(cmd.Peer)
 	w.Flags(cmd.Remove)
@@ -54,7 +54,7 @@ func decodeEntry(e *raftpb.Entry, batch *txn.Batch) command {
 		return command{}
 	}
 	r := codec.Reader(data)
-	c := command{kind: codec.Get[event.EntryKind](&r), epoch: r.Epoch()}
+	c := command{kind: codec.GetByte[event.EntryKind](&r), epoch: r.Epoch()}
 	if c.kind == event.EntryWrite {
 		r.Batch(batch)
 		c.batch = batch

@@ -44,7 +44,7 @@ func (j *journal) buffer() *codec.Writer {
 }
 
 func writeHeader(w *codec.Writer, kind item, region txn.RegionID, id txn.PeerID) {
-	codec.Put(w, kind)
+	codec.PutByte(w, kind)
 	codec.Put(w, region)
 	codec.Put(w, id)
 }
@@ -58,7 +58,7 @@ func (p *peer) writeLog(w *codec.Writer, entries []*raftpb.Entry) {
 	for _, e := range entries {
 		codec.Put(w, e.GetIndex())
 		codec.Put(w, e.GetTerm())
-		codec.Put(w, uint8(e.GetType()))
+		codec.PutByte(w, uint8(e.GetType()))
 		w.Bytes(e.GetData())
 	}
 }
@@ -135,7 +135,7 @@ func (s *Store) recover() {
 	saved := map[txn.RegionID]*savedPeer{}
 	for _, record := range s.host.Recover() {
 		for r := new(codec.Reader(record)); len(*r) > 0; {
-			kind, region, id := codec.Get[item](r), codec.Get[txn.RegionID](r), codec.Get[txn.PeerID](r)
+			kind, region, id := codec.GetByte[item](r), codec.Get[txn.RegionID](r), codec.Get[txn.PeerID](r)
 			if kind == itemTombstone {
 				s.tombstones[region] = id
 				delete(saved, region)
@@ -163,7 +163,7 @@ func (p *savedPeer) read(kind item, r *codec.Reader) {
 	p.log.Hard = raftlog.Hard{Term: codec.Get[txn.Term](r), Vote: codec.Get[txn.PeerID](r), Commit: codec.Get[txn.Index](r)}
 	for range r.Len() {
 		p.log.Append(&raftpb.Entry{
-			Index: new(codec.Get[uint64](r)), Term: new(codec.Get[uint64](r)), Type: raftpb.EntryType(codec.Get[uint8](r)).Enum(), Data: r.Bytes(),
+			Index: new(codec.Get[uint64](r)), Term: new(codec.Get[uint64](r)), Type: raftpb.EntryType(codec.GetByte[uint8](r)).Enum(), Data: r.Bytes(),
 		})
 	}
 }

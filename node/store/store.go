@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/memlock"
 	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/node/pd"
@@ -53,6 +54,7 @@ type Store struct {
 	appliedEvent event.Applied
 	appliedBatch txn.Batch
 
+	messages          slab.Of[RaftMessage]
 	followerReadCount uint64
 
 	startedAt time.Duration

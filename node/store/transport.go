@@ -37,7 +37,8 @@ func (s snapshotStatus) String() string {
 
 func (p *peer) send(m *raftpb.Message) {
 	to := txn.PeerID(m.GetTo()).Store().Addr()
-	message := &RaftMessage{p.regionID, p.region, m}
+	message := p.store.messages.New()
+	message.RegionID, message.Region, message.Message = p.regionID, p.region, m
 	switch m.GetType() {
 	case raftpb.MsgSnap:
 		p.store.host.Go(func(t *sim.Task) { p.sendSnapshot(t, to, message) })

@@ -95,8 +95,9 @@ func clusterOf(e *harness.Env) Cluster { return e.Instance.(Cluster) }
 // Config returns the default settings with a scenario's settings and defects applied.
 func Config(s *Scenario) (config.Config, error) {
 	c := config.Default()
+	set := c.Setter()
 	for _, setting := range s.Settings {
-		if err := c.Set(setting.Name, setting.Value); err != nil {
+		if err := set(setting.Name, setting.Value); err != nil {
 			return c, err
 		}
 	}

@@ -43,7 +43,7 @@ func (a *action) fail(keys []txn.Key, b *backoffer, err error) error {
 
 // group cuts sorted keys by Region, and then by size.
 func (c *Client) group(t *sim.Task, b *backoffer, keys []txn.Key, valueSize func(txn.Key) int) ([]batch, error) {
-	batches := make([]batch, 0, min(len(keys), 2))
+	batches := c.batches.Make(min(len(keys), 2))[:0]
 	for len(keys) > 0 {
 		route, err := c.locate(t, b, keys[0])
 		if err != nil {
@@ -70,7 +70,7 @@ func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a *action) e
 		return a.fail(keys, &b, err)
 	}
 	if len(batches) == 1 {
-		return c.doOnBatch(t, b, batches[0], a)
+		return c.doOnBatch(t, &b, batches[0], a)
 	}
 	b.history.splitBatch()
 
@@ -79,7 +79,7 @@ func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a *action) e
 		return c.doOnBatches(t, b, batches, a)
 	}
 	first := batches[i]
-	if err := c.doOnBatch(t, b, first, a); err != nil {
+	if err := c.doOnBatch(t, &b, first, a); err != nil {
 		return err
 	}
 	if a.postpone != nil {
@@ -92,7 +92,7 @@ func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a *action) e
 func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a *action) error {
 	var first error
 	t.Parallel(len(batches), func(t *sim.Task, i int) {
-		err := c.doOnBatch(t, b, batches[i], a)
+		err := c.doOnBatch(t, &b, batches[i], a)
 		if first == nil {
 			first = err
 		}
@@ -100,15 +100,17 @@ func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a *actio
 	return first
 }
 
-func (c *Client) doOnBatch(t *sim.Task, b backoffer, each batch, a *action) error {
-	err := a.do(t, &b, each)
+func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a *action) error {
+	b := c.backoffers.New()
+	*b = *parent
+	err := a.do(t, b, each)
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, errRegroup):
-		return c.doOnKeys(t, b, each.keys, a)
+		return c.doOnKeys(t, *b, each.keys, a)
 	}
-	return a.fail(each.keys, &b, err)
+	return a.fail(each.keys, b, err)
 }
 
 // sendToAll sends one kind of command for every batch of keys. The primary, if there is one, goes first.

@@ -5,6 +5,7 @@ package client
 import (
 	"time"
 
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/world"
@@ -45,6 +46,12 @@ type shared struct {
 
 	// These requests never vary, so they are allocated once.
 	getTimestamp, beginTxn txn.PDRequest
+
+	requests   slab.Of[txn.Request]
+	batches    slab.Of[batch]
+	backoffers slab.Of[backoffer]
+	entries    slab.Of[bufferEntry]
+	keyLists   slab.Of[txn.Key]
 }
 
 // New returns a client with empty caches.

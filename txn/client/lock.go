@@ -35,7 +35,9 @@ func (x *Txn) Lock(t *sim.Task, options LockOptions, keys ...txn.Key) ([]txn.Val
 		return x.lockOptimistically(t, keys)
 	}
 	options.returnValues = !options.ReadFirst
-	if err := x.lockKeys(t, sortedSet(slices.Clone(keys)), options); err != nil {
+	toLock := x.client.keyLists.Make(len(keys))
+	copy(toLock, keys)
+	if err := x.lockKeys(t, sortedSet(toLock), options); err != nil {
 		return nil, err
 	}
 	values := make([]txn.Value, len(keys))

@@ -65,7 +65,9 @@ func (c *Client) send(t *sim.Task, b *backoffer, route *txn.Route, command txn.C
 }
 
 func (c *Client) newRequest(route *txn.Route, retry bool, command txn.Command) *txn.Request {
-	return &txn.Request{By: c.host.Name(), Region: route.ID, Version: route.Epoch.Version, Retry: retry, Command: command}
+	request := c.requests.New()
+	*request = txn.Request{By: c.host.Name(), Region: route.ID, Version: route.Epoch.Version, Retry: retry, Command: command}
+	return request
 }
 
 // sendOnce returns nil if no reply comes.

@@ -80,7 +80,9 @@ func (x *Txn) end() {
 }
 
 func (x *Txn) emit(phase event.Phase) {
-	x.client.host.Emit(event.Txn{Client: x.client.host.Name(), Start: x.Start, Phase: phase})
+	if host := x.client.host; host.Traced() {
+		host.Emit(event.Txn{Client: host.Name(), Start: x.Start, Phase: phase})
+	}
 }
 
 // Touches implements sim.Subject, for the transaction's probes.
@@ -100,9 +102,11 @@ func (x *Txn) entry(key txn.Key) *bufferEntry {
 		return e
 	}
 	if x.buffer == nil {
+		const usualKeys = 4
 		x.buffer = map[txn.Key]*bufferEntry{}
+		x.keys = x.client.keyLists.Make(usualKeys)[:0]
 	}
-	e := new(bufferEntry)
+	e := x.client.entries.New()
 	x.buffer[key] = e
 	x.keys = append(x.keys, key)
 	return e
@@ -158,7 +162,7 @@ func (x *Txn) Get(t *sim.Task, keys ...txn.Key) ([]txn.Value, error) {
 
 // Write buffers a put, an insert or a delete. A pessimistic transaction locks the key first, unless told not to.
 func (x *Txn) Write(t *sim.Task, op txn.Op, key txn.Key, data string, unlocked bool) error {
-	if !x.Optimistic && !unlocked {
+	if !x.Optimistic && !unlocked && !x.hasLocked(key) {
 		if err := x.lockKeys(t, []txn.Key{key}, LockOptions{mustNotExist: op == txn.OpInsert}); err != nil {
 			return err
 		}
@@ -191,6 +195,9 @@ func (x *Txn) Rollback(t *sim.Task) {
 
 // sortedSet sorts keys in place, and drops repeats.
 func sortedSet(keys []txn.Key) []txn.Key {
+	if len(keys) < 2 {
+		return keys
+	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }

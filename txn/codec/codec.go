@@ -21,6 +21,16 @@ type Reader []byte
 // Put writes a number.
 func Put[N unsigned](w *Writer, n N) { *w = binary.AppendUvarint(*w, uint64(n)) }
 
+// PutByte writes a kind or a set of flags.
+func PutByte[N ~uint8](w *Writer, n N) { *w = append(*w, byte(n)) }
+
+// GetByte reads what PutByte wrote.
+func GetByte[N ~uint8](r *Reader) N {
+	n := (*r)[0]
+	*r = (*r)[1:]
+	return N(n)
+}
+
 // Get reads a number.
 func Get[N unsigned](r *Reader) N {
 	n, size := binary.Uvarint(*r)
@@ -74,12 +84,12 @@ func (w *Writer) Flags(flags ...bool) {
 			bits |= 1 << i
 		}
 	}
-	Put(w, bits)
+	PutByte(w, bits)
 }
 
 // Flags reads what Writer.Flags wrote.
 func (r *Reader) Flags(flags ...*bool) {
-	bits := Get[uint8](r)
+	bits := GetByte[uint8](r)
 	for i, flag := range flags {
 		*flag = bits&(1<<i) != 0
 	}

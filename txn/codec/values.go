@@ -7,7 +7,7 @@ import (
 )
 
 func (w *Writer) lock(l *txn.Lock) {
-	Put(w, l.Type)
+	PutByte(w, l.Type)
 	w.Flags(l.Long, l.Async, l.WithConflict)
 	Put(w, l.TxnSize)
 	w.Text(string(l.Primary))
@@ -27,7 +27,7 @@ func (w *Writer) lock(l *txn.Lock) {
 }
 
 func (r *Reader) lock() *txn.Lock {
-	l := &txn.Lock{Type: Get[txn.LockType](r)}
+	l := &txn.Lock{Type: GetByte[txn.LockType](r)}
 	r.Flags(&l.Long, &l.Async, &l.WithConflict)
 	l.TxnSize = Get[uint32](r)
 	l.Primary = r.Key()
@@ -47,7 +47,7 @@ func (r *Reader) lock() *txn.Lock {
 
 // Modify writes one change.
 func (w *Writer) Modify(m *txn.Modify) {
-	Put(w, m.Kind)
+	PutByte(w, m.Kind)
 	w.Text(string(m.Key))
 	record := &m.Write
 	switch m.Kind {
@@ -59,14 +59,14 @@ func (w *Writer) Modify(m *txn.Modify) {
 		w.timestamp(record.TS)
 		w.timestamp(record.Start)
 		w.Text(record.Value)
-		Put(w, record.Type)
+		PutByte(w, record.Type)
 		w.Flags(record.Long, record.Protected, record.Overlapped)
 	}
 }
 
 // Modify reads one change into m.
 func (r *Reader) Modify(m *txn.Modify) {
-	*m = txn.Modify{Kind: Get[txn.ModifyKind](r), Key: r.Key()}
+	*m = txn.Modify{Kind: GetByte[txn.ModifyKind](r), Key: r.Key()}
 	record := &m.Write
 	switch m.Kind {
 	case txn.PutLock:
@@ -77,7 +77,7 @@ func (r *Reader) Modify(m *txn.Modify) {
 		record.TS = r.timestamp()
 		record.Start = r.timestamp()
 		record.Value = r.Text()
-		record.Type = Get[txn.WriteType](r)
+		record.Type = GetByte[txn.WriteType](r)
 		r.Flags(&record.Long, &record.Protected, &record.Overlapped)
 	}
 }
@@ -85,7 +85,7 @@ func (r *Reader) Modify(m *txn.Modify) {
 // Batch writes a command's changes.
 func (w *Writer) Batch(b *txn.Batch) {
 	w.Text(b.By)
-	Put(w, b.Cause)
+	PutByte(w, b.Cause)
 	Put(w, b.SafePoint)
 	w.Len(len(b.Modifies))
 	for i := range b.Modifies {
@@ -96,7 +96,7 @@ func (w *Writer) Batch(b *txn.Batch) {
 // Batch reads a command's changes into b, reusing its Modifies.
 func (r *Reader) Batch(b *txn.Batch) {
 	b.By = r.Text()
-	b.Cause = Get[txn.CommandName](r)
+	b.Cause = GetByte[txn.CommandName](r)
 	b.SafePoint = Get[txn.Timestamp](r)
 	n := r.Len()
 	b.Modifies = slices.Grow(b.Modifies[:0], n)[:n]

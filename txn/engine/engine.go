@@ -14,7 +14,9 @@ import (
 
 // An Engine is a replica's data. The zero Engine is empty.
 type Engine struct {
-	rows btree.Map[txn.Key, *Row]
+	// The rows are kept twice: in order for scans, and hashed for the many more lookups of one key.
+	rows  btree.Map[txn.Key, *Row]
+	byKey map[txn.Key]*Row
 	// SafePoint is how far old versions may have been dropped.
 	SafePoint txn.Timestamp
 }
@@ -35,10 +37,23 @@ var emptyRow Row
 
 // Row returns key's row, which is empty if there is none. The caller must not change it.
 func (e *Engine) Row(key txn.Key) *Row {
-	if row, ok := e.rows.Get(key); ok {
+	if row := e.byKey[key]; row != nil {
 		return row
 	}
 	return &emptyRow
+}
+
+func (e *Engine) add(key txn.Key, row *Row) {
+	if e.byKey == nil {
+		e.byKey = map[txn.Key]*Row{}
+	}
+	e.byKey[key] = row
+	e.rows.Set(key, row)
+}
+
+func (e *Engine) remove(key txn.Key) {
+	delete(e.byKey, key)
+	e.rows.Delete(key)
 }
 
 // Rows yields the rows in r, in key order.
@@ -104,14 +119,14 @@ func (e *Engine) Apply(modifies []txn.Modify) {
 		row := e.Row(key)
 		if row == &emptyRow {
 			row = new(Row)
-			e.rows.Set(key, row)
+			e.add(key, row)
 		}
 		for len(modifies) > 0 && modifies[0].Key == key {
 			row.apply(&modifies[0])
 			modifies = modifies[1:]
 		}
 		if row.Lock == nil && len(row.Writes) == 0 && len(row.values) == 0 {
-			e.rows.Delete(key)
+			e.remove(key)
 		}
 	}
 }
@@ -152,10 +167,14 @@ func (r *Row) apply(m *txn.Modify) {
 // put never lets a rollback replace a commit. The leader writes one there only if GC has dropped that commit
 // from its own copy, and this replica may still need it to hide older versions.
 func (r *Row) put(w *txn.Write) {
-	old := r.At(w.TS)
-	switch {
-	case old == nil:
-		r.Writes = slices.Insert(r.Writes, len(r.Upto(w.TS)), *w)
+	i := len(r.Upto(w.TS))
+	if i == 0 || r.Writes[i-1].TS != w.TS {
+		r.Writes = append(r.Writes, txn.Write{})
+		copy(r.Writes[i+1:], r.Writes[i:])
+		r.Writes[i] = *w
+		return
+	}
+	switch old := &r.Writes[i-1]; {
 	case w.Type == txn.WriteRollback && old.Type != txn.WriteRollback:
 		old.Overlapped = old.Overlapped || w.Protected
 	default:
@@ -201,10 +220,10 @@ func (e *Engine) Contents() iter.Seq[txn.Modify] {
 func (e *Engine) SplitOff(key txn.Key) *Engine {
 	right := &Engine{SafePoint: e.SafePoint}
 	for k, row := range e.Rows(txn.Range{Start: key}) {
-		right.rows.Load(k, row)
+		right.add(k, row)
 	}
-	for range right.rows.Len() {
-		e.rows.PopMax()
+	for k := range right.Rows(txn.Range{}) {
+		e.remove(k)
 	}
 	return right
 }
@@ -213,6 +232,6 @@ func (e *Engine) SplitOff(key txn.Key) *Engine {
 func (e *Engine) Absorb(right *Engine) {
 	e.SafePoint = max(e.SafePoint, right.SafePoint)
 	for key, row := range right.Rows(txn.Range{}) {
-		e.rows.Load(key, row)
+		e.add(key, row)
 	}
 }

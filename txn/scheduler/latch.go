@@ -44,8 +44,10 @@ func (l *latches) prepare(c *claim, keys []txn.Key, wake sim.Handler) {
 	for _, key := range keys {
 		c.ids = append(c.ids, l.id(key))
 	}
-	slices.Sort(c.ids)
-	c.ids = slices.Compact(c.ids)
+	if len(c.ids) > 1 {
+		slices.Sort(c.ids)
+		c.ids = slices.Compact(c.ids)
+	}
 }
 
 // acquire reports whether c has all its latches. If not, it is woken when it can go further.

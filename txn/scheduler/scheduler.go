@@ -5,9 +5,11 @@
 package scheduler
 
 import (
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/deadlock"
 	"github.com/txnsim/txnsim/txn/engine"
+	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/txn/lockwait"
 	"github.com/txnsim/txnsim/txn/mvcc"
 	"github.com/txnsim/txnsim/world"
@@ -65,6 +67,9 @@ type Scheduler struct {
 	concurrencyManager
 	commits  txnStatusCache
 	snapshot mvcc.Snapshot // of the command that is running
+
+	jobs     slab.Of[job]
+	finishes slab.Of[event.Finished]
 }
 
 // New returns a scheduler with nothing to do.
@@ -82,7 +87,9 @@ func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig, rules *tx
 
 // Receive takes a request, and replies to it in time.
 func (s *Scheduler) Receive(from world.Sender, request *txn.Request) {
-	j := &job{s: s, from: from, deadline: s.host.Now() + s.config.CommandDeadline}
+	j := s.jobs.New()
+	j.s, j.from = s, from
+	j.deadline = s.host.Now() + s.config.CommandDeadline
 	j.response.Request = request
 	if err := s.OrderWithPrewrites(request); err != nil {
 		j.Abort(err)

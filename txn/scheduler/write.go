@@ -144,7 +144,9 @@ func (j *job) finish(failure *txn.Error) {
 	written := failure == nil
 	j.s.dropGuards(j)
 	if !j.isRead() {
-		j.s.host.Emit(&event.Finished{Store: j.s.store, Response: &j.response, Modifies: j.batch.Modifies, Failure: failure})
+		finished := j.s.finishes.New()
+		*finished = event.Finished{Store: j.s.store, Response: &j.response, Modifies: j.batch.Modifies, Failure: failure}
+		j.s.host.Emit(finished)
 	}
 	if start, found := committedTxn(&j.response); found && written {
 		j.s.commits.add(start, j.s.host.Now())
