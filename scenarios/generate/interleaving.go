@@ -52,6 +52,7 @@ type chances struct {
 	lockNothing    int // that a transaction only inserts, and leaves the checks to its commit
 	reuseClient    int // that a transaction runs in the client that ended one last, whose caches are the warmest
 	commitRound    int // that a round is about a commit
+	storeRound     int // that it is about one part of a store instead
 	move           int // of each move under a transaction that an ordinary round has suspended
 }
 
@@ -69,7 +70,7 @@ func (g *generator) drawInterleaving() {
 		subset(g, 55, s.reader, s.randomFault, s.sleep, s.reader, s.randomFault),
 		subset(g, 65, s.writer, s.reader),
 	)
-	if s.percent.failFirstLock > 0 && !slices.Contains(g.cluster.Regions, afterRows) {
+	if s.percent.failFirstLock+s.percent.storeRound > 0 && !slices.Contains(g.cluster.Regions, afterRows) {
 		g.cluster.Regions = append(g.cluster.Regions, afterRows) // A statement fails in part only across batches.
 	}
 	s.leaders = newLeaderGuess(g)
@@ -101,6 +102,9 @@ func (g *generator) drawChances() chances {
 		c.reuseClient = sim.Pick(g, 0, 0, 60)
 		c.commitRound = sim.Pick(g, g.profile.commitRounds...)
 		c.move = sim.Pick(g, 0, 0, 0, 25)
+	}
+	if g.profile.storeRounds != nil {
+		c.storeRound = sim.Pick(g, g.profile.storeRounds...)
 	}
 	// A paused client never answers, and long timeouts can add up to hours.
 	if slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
@@ -143,6 +147,10 @@ func (s *interleaving) round() {
 		s.inject(faults.Custom{Step: script.Transfer{Key: s.hotKeys[0], To: s.leaders.guess(s, s.hotKeys[0])}})
 	}
 	switch {
+	case s.percent.storeRound > 0 && s.chance(s.percent.storeRound):
+		s.storeRound()
+		s.finishRound(false)
+		return
 	case s.chance(s.percent.commitRound):
 		s.disturbCommit()
 		s.finishRound(false)

@@ -54,9 +54,14 @@ func (s *interleaving) abandonCommits() {
 		for _, key := range slices.Compact([]txn.Key{key, sim.Pick(s, key, key, s.indexKey(t))}) {
 			s.addStatement(t, script.Write{Op: txn.OpPut, Key: key, Value: t.id}, false)
 		}
-		probe := sim.Pick(s, "client.prewritten", "client.prewritten", "client.primary-committed")
-		s.startEpisode(faults.Episode{Begin: faults.Crash{Who: t.client}, Trigger: faults.Moment{Point: probe, By: t.client}})
+		s.crashDuringCommit(t)
 		s.addStatement(t, script.Commit{}, false)
 		s.idleClients = append(s.idleClients, t.client)
 	}
+}
+
+// crashDuringCommit arms a crash of a transaction's client, for just before or just after its primary commits.
+func (s *interleaving) crashDuringCommit(t *transaction) {
+	probe := sim.Pick(s, "client.prewritten", "client.prewritten", "client.primary-committed")
+	s.startEpisode(faults.Episode{Begin: faults.Crash{Who: t.client}, Trigger: faults.Moment{Point: probe, By: t.client}})
 }

@@ -48,10 +48,7 @@ func (s *interleaving) changeRegions(keys []txn.Key) {
 	)
 	transfer := func() {
 		key := sim.Pick(s, keys...)
-		// Any store but the leader.
-		to := (int(s.leaders.guess(s, key))+s.IntN(s.cluster.Stores-1))%s.cluster.Stores + 1
-		s.inject(faults.Custom{Step: script.Transfer{Key: key, To: txn.StoreID(to)}})
-		s.add(harness.Sleep{For: s.tick / 10})
+		s.transferAndWait(key, s.follower(key))
 	}
 	s.maybe(transferPercent, transfer)
 	at := sim.Pick(s, keys[min(1, len(keys)-1):]...) // A split at the first key would part nothing.

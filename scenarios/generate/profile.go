@@ -9,12 +9,13 @@ import (
 type profile struct {
 	// lacks names the settings that the client does not have.
 	lacks []string
-	// shortest has the least values to draw for the times that set the pace of a client's background work.
+	// shortest has the least values to draw for the times that set the pace of background work.
 	shortest map[string]time.Duration
 
 	scriptClients            []int // to pick from
 	fewestRounds, mostRounds int
 	commitRounds             []int // the chances, to pick from, that a round is about a commit
+	storeRounds              []int // the same, for a round about one part of a store; nil is never
 	patientPercent           int   // of the interleavings: those whose clients keep the default timeouts
 	// undisturbedPercent of the interleavings have no deadlines, no moves and no rounds about a commit.
 	// Those end transactions early, and so hide the races that need a long life.
@@ -25,7 +26,7 @@ type profile struct {
 func (p *profile) has(setting string) bool { return !slices.Contains(p.lacks, setting) }
 
 // least returns the least value to draw for a time. An interleaving sleeps through hundreds of ticks, so background work
-// that came more often than the stores' own would be most of its cost.
+// that came more often than Raft's heartbeats would be most of its cost.
 func (p *profile) least(setting string, tick time.Duration) time.Duration {
 	const fewestTicks = 2
 	shortest, paces := p.shortest[setting]
@@ -46,7 +47,8 @@ var clientGoProfile = profile{
 	lacks: []string{
 		"rules", "heartbeat-interval", "heartbeat-pushes", "only-versions-conflict", "readers-push", "resolve-before-wait", "resolver-asks-primary",
 	},
-	shortest: map[string]time.Duration{"managed-lock-ttl": 200 * time.Millisecond, "timestamp-cache-lifetime": time.Second},
+	shortest: map[string]time.Duration{"managed-lock-ttl": 200 * time.Millisecond, "timestamp-cache-lifetime": time.Second, "advance-ts-interval": 0},
 
-	scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, commitRounds: []int{0, 0, 50, 100, 100}, patientPercent: 40, mostTxns: 50,
+	scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50,
+	commitRounds: []int{0, 0, 50, 100, 100}, storeRounds: []int{0, 0, 30, 100},
 }

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -56,7 +57,7 @@ func (g *generator) readOnReplicas() {
 	g.rewriteStatements(func(statement script.Statement) script.Statement {
 		switch read := statement.(type) {
 		case script.Get:
-			read.Replica = g.drawReplica(percent)
+			read.Replica = cmp.Or(read.Replica, g.drawReplica(percent))
 			return read
 		case script.Scan:
 			read.Replica = g.drawReplica(percent)
@@ -74,12 +75,21 @@ func (g *generator) drawReplica(percent int) txn.StoreID {
 	return txn.StoreID(sim.Between(g, 1, g.cluster.Stores))
 }
 
+// advanceInterval returns how often the stores resolve a timestamp. The first call draws it.
+func (g *generator) advanceInterval() time.Duration {
+	const setting = "advance-ts-interval"
+	if g.times[setting] == 0 {
+		g.times[setting] = max(sim.Pick(g, g.tick/2, g.tick, 2*g.tick), g.profile.least(setting, g.tick))
+		g.set(setting, g.times[setting])
+	}
+	return g.times[setting]
+}
+
 // addReadsOfThePast puts read-only transactions between the script's steps. Each has a client of its own, and the
 // script waits for none of them, though it may let time pass first so that a timestamp is resolved.
 func (g *generator) addReadsOfThePast() {
 	const sleepPercent, atPercent = 50, 15
-	interval := sim.Pick(g, g.tick/2, g.tick, 2*g.tick)
-	g.set("advance-ts-interval", interval)
+	interval := g.advanceInterval()
 	for i := range sim.Between(g, 2, 8) {
 		begin := script.Begin{Options: txn.Options{Stale: sim.Pick(g, interval/2, interval, 3*interval/2, 3*interval)}}
 		if g.chance(atPercent) {
