@@ -156,6 +156,52 @@ func TestAFirstLockPastItsDeadlineOwesNoHeartbeat(t *testing.T) {
 	}
 }
 
+// Under some of the seeds, the one heartbeat is sent late. It is lost, and the lock expires while it is under way.
+func TestALateTimerIsNoMissedHeartbeat(t *testing.T) {
+	plan := parse(t, inProcess, "regions l\nT begin\nT put l 1\nU begin\ndrop lost TxnHeartBeat.request\nU lock l => none\n")
+	for plan.Seed = 1; plan.Seed <= 40; plan.Seed++ {
+		if result := run(t, plan); result.Verdict != checker.Pass {
+			t.Errorf("seed %d: %s %v", plan.Seed, result.Reason, result.Violations)
+		}
+	}
+}
+
+func TestAFollowerReadLeavesAStoreThatKeepsAKeyGuard(t *testing.T) {
+	const text = `leader k s1
+T begin optimistic commit=1pc
+T put k 1
+hold slow apply store=s1
+T commit &
+transfer k s2 => ok
+U begin optimistic
+U get k replica=s1 => 1
+`
+	if result := run(t, parse(t, inProcess, text)); result.Verdict != checker.Pass {
+		t.Errorf("%s %v", result.Reason, result.Violations)
+	}
+}
+
+func TestTheFinalPassClearsARegionOfATransactionAtOnce(t *testing.T) {
+	const keys = 200
+	var text strings.Builder
+	text.WriteString("set resolve-lite-threshold=1\nT begin optimistic\n")
+	for i := range keys {
+		fmt.Fprintf(&text, "T put k%d 1\n", i)
+	}
+	text.WriteString("on client.prewritten crash T\nT commit\nsleep 5s\n")
+	if result := run(t, parse(t, inProcess, text.String())); result.Verdict != checker.Pass || result.Events > 2*keys {
+		t.Errorf("%s after %d events: %v", result.Verdict, result.Events, result.Violations)
+	}
+}
+
+func TestEveryGeneratedScenarioIsValid(t *testing.T) {
+	for seed := range sim.Seed(2000) {
+		if err := harness.Generate(inProcess, seed, harness.Focus{}).Validate(); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
 func TestARouteMisleadsClientGo(t *testing.T) {
 	text := "leader k s1\nT begin\nroute T k s2\nT get k => none\nexpect probe client.redirected\n"
 	if result := run(t, parse(t, inProcess, text)); result.Verdict != checker.Pass {

@@ -73,13 +73,20 @@ func (p *Plan) leaveOut(names []string) {
 		}
 		return step
 	}
+	p.Steps = mapSlice(p.Steps, func(step Step) Step { return step.Rewrite(avoid) })
+	p.DeleteSteps(func(step Step) bool {
+		random, isRandom := step.Innermost().Action.(RandomFaults)
+		return slices.Contains(names, step.Verb()) || isRandom && len(random.Only) == 0
+	})
+}
+
+// DeleteSteps removes the unwanted steps, and the release of each rule that goes with them.
+func (p *Plan) DeleteSteps(unwanted func(Step) bool) {
 	var steps []Step
 	rules := map[string]bool{}
 	for _, step := range p.Steps {
-		step = step.Rewrite(avoid)
-		random, isRandom := step.Innermost().Action.(RandomFaults)
 		release, isRelease := FaultOf[faults.Release](step)
-		if slices.Contains(names, step.Verb()) || isRandom && len(random.Only) == 0 || isRelease && !rules[release.Name] {
+		if unwanted(step) || isRelease && !rules[release.Name] {
 			continue
 		}
 		if rule, ok := FaultOf[faults.Rule](step); ok {

@@ -107,7 +107,7 @@ func (g *generator) drawChances() chances {
 		c.storeRound = sim.Pick(g, g.profile.storeRounds...)
 	}
 	// A paused client never answers, and long timeouts can add up to hours.
-	if slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
+	if g.profile.readsForEver || slices.Contains(g.kinds, "pause") || g.times["rpc-timeout"] > 5*g.tick || g.times["retry-budget"] > 10*g.tick {
 		c.await = 0
 	}
 	return c

@@ -20,7 +20,10 @@ type profile struct {
 	// undisturbedPercent of the interleavings have no deadlines, no moves and no rounds about a commit.
 	// Those end transactions early, and so hide the races that need a long life.
 	undisturbedPercent int
-	mostTxns           int // of a load
+	// readsForEver is set for a client whose read can go on for as long as a fault does, so that no script may wait for it.
+	// client-go spends none of its budget on the lock of a transaction that has ended, even one that a held write keeps in place.
+	readsForEver bool
+	mostTxns     int // of a load
 }
 
 func (p *profile) has(setting string) bool { return !slices.Contains(p.lacks, setting) }
@@ -49,6 +52,6 @@ var clientGoProfile = profile{
 	},
 	shortest: map[string]time.Duration{"managed-lock-ttl": 200 * time.Millisecond, "timestamp-cache-lifetime": time.Second, "advance-ts-interval": 0},
 
-	scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50,
+	scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50, readsForEver: true,
 	commitRounds: []int{0, 0, 50, 100, 100}, storeRounds: []int{0, 0, 30, 100},
 }
