@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/world"
 )
 
 // Parked is a message or a stage that waits at its point until it is let through or lost by name.
@@ -11,6 +12,12 @@ type Parked struct {
 	Site sim.Site
 	work sim.Handler
 }
+
+// Message returns what waits, or nil if that is a stage.
+func (p *Parked) Message() world.Message { return world.MessageOf(p.work) }
+
+// IsUnawaitedReply reports whether p is a reply that comes too late to change anything.
+func (p *Parked) IsUnawaitedReply() bool { return world.IsUnawaitedReply(p.work) }
 
 // Park makes every passage that is picked wait, unless a rule catches it. Arrived is called for each.
 func (in *Injector) Park(picked func(sim.Site) bool, arrived func()) {

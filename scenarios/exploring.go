@@ -10,6 +10,7 @@ import (
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
 )
 
 // WaitsItsTurn implements harness.Paced. A client's requests for timestamps wait, and so do its commands: when they
@@ -52,6 +53,9 @@ func (s *System) ExploreGuide(plan *harness.Plan, mostFaults int) explore.Guide 
 		Touches: func(site sim.Site) []explore.Resource { return touchedAt(site, sharesStore) },
 		Covers:  "the clients' timestamp requests, commands, proposals and replies, where Raft replicates and applies each proposal at once",
 	}
+	if !sharesStore {
+		guide.Effect = effectOf
+	}
 
 	// A command holds its latches until its proposal has applied. What comes between its running and its proposing
 	// could as well come before or after both, unless it reads a key guard, or the Region changes meanwhile.
@@ -62,6 +66,20 @@ func (s *System) ExploreGuide(plan *harness.Plan, mostFaults int) explore.Guide 
 		guide.Covers = "the clients' timestamp requests, commands and replies, where Raft replicates and applies each command at once"
 	}
 	return guide
+}
+
+// effectOf picks out the replies that only acknowledge: a two-phase commit waits for all of its prewrites
+// before it goes on, and nothing waits for a heartbeat.
+func effectOf(message world.Message) explore.Effect {
+	response, ok := message.(*txn.Response)
+	switch {
+	case !ok || response.Err != nil:
+	case response.Request.Command.Name() == txn.CmdPrewrite:
+		return explore.Counted
+	case response.Request.Command.Name() == txn.CmdTxnHeartBeat:
+		return explore.NoEffect
+	}
+	return explore.AnyEffect
 }
 
 func touchedAt(site sim.Site, sharesStore bool) (touched []explore.Resource) {

@@ -69,10 +69,13 @@ func (h *Host) Reply(to Sender, m Message) {
 }
 
 // finish gives a call its reply, unless the caller has crashed, timed out or had one already.
+func (r callRef) awaitedBy(receiver *Host) bool {
+	return r.call.host == receiver && r.call.serial == r.serial && !r.call.done
+}
+
 func (r callRef) finish(receiver *Host, reply Message) {
-	c := r.call
-	if c.host == receiver && c.serial == r.serial && !c.done {
-		c.done, c.reply = true, reply
-		c.task.Wake()
+	if r.awaitedBy(receiver) {
+		r.call.done, r.call.reply = true, reply
+		r.call.task.Wake()
 	}
 }

@@ -69,6 +69,20 @@ func (o *openedEnvelope) Fire() {
 	w.spare = append(w.spare, e)
 }
 
+// MessageOf returns the message that a passage delivers, or nil if it is a stage.
+func MessageOf(passage sim.Handler) Message {
+	if e, ok := passage.(*envelope); ok {
+		return e.message
+	}
+	return nil
+}
+
+// IsUnawaitedReply reports whether a passage delivers a reply whose caller has stopped waiting, or has crashed.
+func IsUnawaitedReply(passage sim.Handler) bool {
+	e, ok := passage.(*envelope)
+	return ok && e.isReply && !e.call.awaitedBy(e.to.host)
+}
+
 // Duplicate returns a copy of e. Nobody waits for the reply to a copied request.
 func (e *envelope) Duplicate() sim.Handler {
 	twin := *e

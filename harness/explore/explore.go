@@ -12,11 +12,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
-	"github.com/txnsim/txnsim/sim"
 )
 
 // Limits, far above what can be explored to its end.
@@ -33,7 +33,7 @@ type Options struct {
 	Allow []string
 	// FailFast ends the search at the first order that fails.
 	FailFast bool
-	// KeepCommuting tries even the orders that differ only in moves which touch nothing in common.
+	// KeepCommuting tries even the orders that differ only in moves which touch nothing in common, or in the round of a poll.
 	KeepCommuting bool
 	// Progress, if set, is shown the report so far after each order.
 	Progress func(*Report)
@@ -170,48 +170,54 @@ type search struct {
 	options Options
 	report  Report
 	byKey   map[string]*Outcome
-	runs    int
 	// tooLong is set once an order has been abandoned for its length.
 	tooLong bool
 }
 
-// tryAll tries every order with at most that many faults, and reports whether it got to the end.
+// tryAll tries every order with that many faults, and reports whether it got to the end.
+// The shares run side by side, a few orders at a time, and are read in turn. So the report does not depend on the cores.
 func (s *search) tryAll(ctx context.Context, budget int) (complete bool, err error) {
-	orders := &tree{keepCommuting: s.options.KeepCommuting}
-	for more := true; more; more = orders.next() {
-		if s.options.FailFast && len(s.report.Failures) > 0 {
-			return false, nil
+	shares := s.divide(budget)
+	for len(shares) > 0 {
+		var running sync.WaitGroup
+		for _, share := range shares {
+			running.Go(func() { share.goOn(ctx) })
 		}
-		if ctx.Err() != nil {
-			return false, ctx.Err()
-		}
-		outcome, err := s.try(ctx, orders, budget)
-		if outcome != nil && outcome.Faults == budget { // orders with fewer have been counted
-			s.report.Schedules++
-			s.byKey[outcome.key()].Schedules++
-		}
-		s.runs++
-		if s.options.Progress != nil {
-			s.options.Progress(&s.report)
-		}
-		if err == nil && s.runs > samplesAfter && s.runs%sampleEvery == 0 {
-			_, err = s.try(ctx, newSample(sim.Seed(s.runs)), s.options.Faults)
+		running.Wait()
+		for _, share := range shares {
+			for _, t := range share.tried {
+				if s.options.FailFast && len(s.report.Failures) > 0 {
+					return false, nil
+				}
+				s.add(t)
+			}
+			err = cmp.Or(err, share.err)
 		}
 		if err != nil {
 			return false, err
 		}
+		shares = slices.DeleteFunc(shares, func(share *share) bool { return share.done })
 	}
 	return true, nil
 }
 
-// try runs one order, and adds its outcome to the report. It returns nil if the run was abandoned.
-func (s *search) try(ctx context.Context, o order, budget int) (*Outcome, error) {
-	r := newRun(s.scenario, o, budget)
-	outcome, err := r.complete(ctx, s.options.Allow)
-	s.tooLong = s.tooLong || r.tooLong
-	if outcome == nil {
-		return nil, err
+// add puts one order into the report.
+func (s *search) add(t tried) {
+	s.tooLong = s.tooLong || t.tooLong
+	if t.outcome != nil {
+		known := s.addOutcome(t.outcome, t.steps)
+		if !t.sampled {
+			s.report.Schedules++
+			known.Schedules++
+		}
 	}
+	if s.options.Progress != nil {
+		s.options.Progress(&s.report)
+	}
+}
+
+// addOutcome returns the report's entry for an outcome, which keeps the plainest order that gives it.
+func (s *search) addOutcome(outcome *Outcome, steps []harness.Step) *Outcome {
 	known := s.byKey[outcome.key()]
 	if known == nil {
 		known = outcome
@@ -221,11 +227,11 @@ func (s *search) try(ctx context.Context, o order, budget int) (*Outcome, error)
 			s.report.Failures = append(s.report.Failures, known)
 		}
 	}
-	if known == outcome || cmp.Or(outcome.Faults-known.Faults, len(r.performed)-len(known.Scenario.Steps)) < 0 {
+	if known == outcome || cmp.Or(outcome.Faults-known.Faults, len(steps)-len(known.Scenario.Steps)) < 0 {
 		known.Faults = outcome.Faults
-		known.Scenario = s.replay(r.performed)
+		known.Scenario = s.replay(steps)
 	}
-	return outcome, nil
+	return known
 }
 
 // replay returns the plan that takes those steps.
@@ -259,6 +265,6 @@ func (s *search) covers() string {
 	if s.options.Faults == 0 {
 		return text + ", and no fault"
 	}
-	return fmt.Sprintf("%s, and up to %d of these faults: one of those messages is lost, a request or a stage waits past a timeout, "+
-		"a client crashes, a server that one of those has reached crashes and restarts", text, s.options.Faults)
+	return fmt.Sprintf("%s, and up to %d of these faults: one of those messages is lost, a request or a stage waits past a timeout "+
+		"(of the rounds in which a client only polls, it comes in the first), a client crashes, a server that one of those has reached crashes and restarts", text, s.options.Faults)
 }

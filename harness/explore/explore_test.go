@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +51,7 @@ var tiny = []struct {
 	{"T begin optimistic commit=1pc; T put k 1; T commit; U begin; U get k", 0},
 	{"T begin optimistic; T put k 1; T commit; transfer k s2", 0},
 	{"T begin optimistic; T put k 1; T commit", 1},
+	{"regions m; T begin optimistic; T put a 1; T put x 1; T commit", 1},
 }
 
 func TestSkippingOrdersLosesNoOutcome(t *testing.T) {
@@ -60,6 +62,34 @@ func TestSkippingOrdersLosesNoOutcome(t *testing.T) {
 		if !reduced.Complete || !all.Complete || !slices.Equal(outcomes(reduced), outcomes(all)) {
 			t.Errorf("%s:\nreduced %q\nall     %q", c.lines, outcomes(reduced), outcomes(all))
 		}
+	}
+}
+
+// This is too long to enumerate. A search also runs random orders, which owe nothing to the reduction.
+func TestRandomOrdersGiveNoOtherOutcome(t *testing.T) {
+	const lines = "regions m; leader a s1; leader x s2; T begin optimistic; T put a 1; T put x 1; T commit; U begin; U get x"
+	report := search(t, lines, explore.Options{Faults: 1})
+	if !report.Complete {
+		t.Fatal(report.Reason)
+	}
+	for _, o := range report.Outcomes {
+		if o.Schedules == 0 {
+			t.Errorf("only a random order gave\n%s", o.Scenario)
+		}
+	}
+}
+
+func TestAReportDoesNotDependOnTheCores(t *testing.T) {
+	onCores := func(n int) string {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(n))
+		var text strings.Builder
+		for _, o := range search(t, tiny[3].lines, explore.Options{Faults: 1}).Outcomes {
+			fmt.Fprintln(&text, o.Schedules, o.Scenario)
+		}
+		return text.String()
+	}
+	if one, four := onCores(1), onCores(4); one != four {
+		t.Errorf("one core gives\n%s\nand four give\n%s", one, four)
 	}
 }
 
@@ -114,7 +144,7 @@ func TestSeedsGiveNoOtherOutcome(t *testing.T) {
 				starts[client] += time.Duration(1+choices.IntN(1500)) * time.Microsecond
 				plan.Steps[i] = harness.Step{Action: harness.At{Time: starts[client], Step: step}}
 			}
-			plan.Add(harness.Sleep{For: time.Minute})
+			plan.Add(harness.Sleep{For: 5 * time.Second})
 			got, _ := resultsOf(t, plan, steps)
 			seen[fmt.Sprint(got)] = true
 			if !slices.ContainsFunc(report.Outcomes, func(o *explore.Outcome) bool { return slices.Equal(o.Results, got) }) {

@@ -16,13 +16,21 @@ const faultBudget Resource = "the number of faults"
 // A passage is a message or a stage that waits its turn.
 type passage struct {
 	*faults.Parked
-	id      moveID
-	moment  faults.Moment
-	touches []Resource
-	cause   int
+	id        moveID
+	moment    faults.Moment
+	touches   []Resource
+	cause     int
+	alsoAfter []int
 	// late is set by the fault that keeps it waiting while time passes. It can go on once run.advances is above lateFrom.
 	late     bool
 	lateFrom int
+}
+
+// arrivals counts the passages of one description.
+type arrivals struct {
+	count int
+	// faults is how many had struck when the last one came.
+	faults int
 }
 
 // A reached is a server, with the depth at which a passage first came to it.
@@ -46,6 +54,9 @@ func (r *run) noteArrivals() (destroyed []moveID) {
 	for _, arrived := range parked[len(r.waiting):] {
 		p := r.describe(arrived)
 		p.cause = r.depth
+		if counted := r.counted[p.Site.From]; slices.Contains(counted, r.depth) {
+			p.alsoAfter = counted
+		}
 		r.waiting = append(r.waiting, p)
 		at := arrived.Site.At
 		if !slices.Contains(r.clients, at) && !slices.ContainsFunc(r.servers, func(s reached) bool { return s.name == at }) {
@@ -68,12 +79,14 @@ func (r *run) describe(parked *faults.Parked) *passage {
 	for _, resource := range p.touches {
 		description += "\n" + string(resource)
 	}
-	r.arrivals[moveID(description)]++
-	p.id = numbered(description, r.arrivals[moveID(description)])
+	seen := r.arrivals[description]
+	r.news = r.news || seen.faults < r.faults
+	r.arrivals[description] = arrivals{seen.count + 1, r.faults}
+	p.id = numbered(description, seen.count+1)
 	return p
 }
 
-// moves returns what can happen next. It returns none when the scenario is over.
+// moves returns what can happen next, apart from faults. It returns none when the scenario is over.
 func (r *run) moves() []move {
 	var moves, late []move
 	unfinished := false
@@ -95,21 +108,45 @@ func (r *run) moves() []move {
 			moves = append(moves, r.startMove(t))
 		}
 	}
-	if len(moves) == 0 && unfinished && !r.stalled {
-		moves = append(moves, r.advanceMove())
+	if len(moves) > 0 || !unfinished || r.stalled {
+		return append(moves, late...)
 	}
-	moves = append(moves, late...)
-	if len(moves) > 0 && r.faults < r.budget {
-		moves = append(moves, r.faultMoves()...)
+
+	// Time may pass, or a late passage may come first. Its races then move it back as far as the last advance.
+	// While a client polls, the same messages go round between each two timers, and only the first such round is tried.
+	moves = append(moves, r.advanceMove())
+	if r.news || r.keepRepeats {
+		for _, m := range late {
+			m.optional = true
+			moves = append(moves, m)
+		}
 	}
 	return moves
 }
 
 func (r *run) deliverMove(p *passage) move {
-	return move{id: p.id, cause: p.cause, make: func() {
-		r.touched.add(p.touches...)
+	return move{id: p.id, cause: p.cause, alsoAfter: p.alsoAfter, make: func() {
+		switch r.effectOf(p) {
+		case AnyEffect:
+			r.touched.add(p.touches...)
+		case Counted:
+			r.touched.shared.add(p.touches...)
+			r.counted[p.Site.At] = append(r.counted[p.Site.At], r.depth)
+		case NoEffect:
+		}
+		r.touched.running.add(p.Site.At)
 		r.release(p, false)
 	}}
+}
+
+func (r *run) effectOf(p *passage) Effect {
+	switch {
+	case p.IsUnawaitedReply():
+		return NoEffect
+	case r.guide.Effect == nil || p.Message() == nil:
+		return AnyEffect
+	}
+	return r.guide.Effect(p.Message())
 }
 
 // release takes the step that delivers or loses p.
@@ -126,6 +163,12 @@ func (r *run) release(p *passage, lose bool) {
 func (r *run) advanceMove() move {
 	return move{id: numbered("advance", r.advances), cause: noCause, make: func() {
 		r.touched.add(Everything)
+		r.news = false
+		// Only late passages wait now. The first timer after a delay is news in itself.
+		for _, p := range r.waiting {
+			p.cause = r.depth
+			r.news = r.news || p.lateFrom == r.advances
+		}
 		r.advances++
 		r.perform(harness.Step{Action: harness.Advance{}})
 		ended := slices.ContainsFunc(r.threads, func(t *thread) bool { return t.running != nil && t.running.Done() })
@@ -134,11 +177,16 @@ func (r *run) advanceMove() move {
 }
 
 func (r *run) faultMoves() (moves []move) {
+	if r.faults == r.budget {
+		return nil
+	}
 	add := func(id moveID, cause int, strike func()) {
-		moves = append(moves, move{id: id, cause: cause, isFault: true, make: strike})
+		if r.faults > 0 || r.mayStrikeFirst(id) {
+			moves = append(moves, move{id: id, cause: cause, isFault: true, optional: true, make: strike})
+		}
 	}
 	for _, p := range r.waiting {
-		if p.late {
+		if p.late || p.IsUnawaitedReply() {
 			continue
 		}
 		if p.Site.Point.Kind() == sim.Message {
@@ -157,6 +205,7 @@ func (r *run) faultMoves() (moves []move) {
 		if r.env.World.Machine(client).Host() != nil {
 			add("crash "+moveID(client), noCause, func() {
 				r.touched.add(Resource(client))
+				r.touched.crashed = client
 				r.inject(faults.Crash{Who: client})
 			})
 		}
@@ -164,7 +213,7 @@ func (r *run) faultMoves() (moves []move) {
 	for _, server := range r.servers {
 		if r.env.World.Machine(server.name).Host() != nil {
 			add(numbered("crash "+server.name, r.faults), server.cause, func() {
-				r.touched.add(Everything)
+				r.touched.crashed = server.name
 				r.inject(faults.Crash{Who: server.name, Loss: world.LoseUnsynced})
 				r.inject(faults.Restart{Who: server.name})
 			})

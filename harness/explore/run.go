@@ -40,11 +40,21 @@ func newScenario(plan *harness.Plan, faults int) *scenario {
 	return s
 }
 
+// bounds say which orders a run may take.
+type bounds struct {
+	// An order with fewer than leastFaults has been judged before. It is still run to its end, since its races lead to others.
+	leastFaults, budget int
+	// mayStrikeFirst picks the faults that may be an order's first.
+	mayStrikeFirst func(moveID) bool
+	// keepRepeats lets a late passage come in each round of a poll.
+	keepRepeats bool
+}
+
 // A run takes a scenario through one order.
 type run struct {
 	*scenario
-	order  order
-	budget int
+	order order
+	bounds
 
 	env       *harness.Env
 	take      func(harness.Step) *harness.Activity
@@ -53,25 +63,28 @@ type run struct {
 	activities []*harness.Activity
 	threads    []*thread
 	waiting    []*passage
-	// arrivals counts the passages of each description so far.
-	arrivals map[moveID]int
+	arrivals   map[string]arrivals
+	// counted has, for each machine, the depths at which it got a Counted reply.
+	counted map[string][]int
 	// servers has those that a passage has reached.
 	servers []reached
 
-	depth    int       // counts the moves before the current one
-	touched  footprint // by the current move
+	depth    int        // counts the moves before the current one
+	touched  *footprint // by the current move
 	faults   int
 	advances int
 	// stalled is set if the last move let time pass, and nothing came of it.
 	stalled bool
+	// news is set if, since time last passed, a step has ended or a passage has come that is the first of its kind since the last fault.
+	news bool
 
 	// These say why the run was abandoned, if it was.
 	redundant, tooLong bool
 	err                error
 }
 
-func newRun(s *scenario, o order, budget int) *run {
-	r := &run{scenario: s, order: o, budget: budget, arrivals: map[moveID]int{}}
+func newRun(s *scenario, o order, b bounds) *run {
+	r := &run{scenario: s, order: o, bounds: b, arrivals: map[string]arrivals{}, counted: map[string][]int{}, touched: &footprint{}}
 	r.activities = make([]*harness.Activity, len(s.plan.Steps))
 	for i, steps := range s.threads {
 		t := &thread{steps: steps, cause: noCause}
@@ -113,6 +126,7 @@ func (r *run) complete(ctx context.Context, allow []string) (*Outcome, error) {
 func (r *run) watch(_ sim.Time, site sim.Site, pass func()) {
 	if r.take != nil && site.Point.Kind() != sim.Probe && !harness.WaitsItsTurn(r.plan.System, site) {
 		r.touched.add(r.guide.Touches(site)...)
+		r.touched.running.add(site.At)
 	}
 	pass()
 }
@@ -128,15 +142,16 @@ func (r *run) script(take func(harness.Step) *harness.Activity) bool {
 	for ; r.depth < maxMoves; r.depth++ {
 		moves := r.moves()
 		if len(moves) == 0 {
-			return true
+			r.redundant = r.faults < r.leastFaults
+			return !r.redundant
 		}
 		var chosen *move
-		chosen, r.err = r.order.choose(moves)
+		chosen, r.err = r.order.choose(moves, r.faultMoves)
 		if chosen == nil {
 			r.redundant = true
 			return false
 		}
-		r.touched = nil
+		r.touched = &footprint{}
 		r.stalled = false
 		if chosen.isFault {
 			r.faults++

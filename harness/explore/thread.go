@@ -27,6 +27,7 @@ func (r *run) continueThreads() {
 	for _, t := range r.threads {
 		for t.running != nil && t.running.Done() {
 			t.running = nil
+			r.news = true
 			t.cause = r.depth
 			if t.client == "" {
 				r.touched.add(Everything)

@@ -15,16 +15,19 @@ const noCause = -1
 // A move is something that can happen next.
 type move struct {
 	id moveID
-	// cause is the depth of the move that made this one possible.
-	cause   int
-	isFault bool
-	make    func()
+	// cause is the depth of the move that made this one possible, and alsoAfter has those of any others that it needed.
+	cause     int
+	alsoAfter []int
+	isFault   bool
+	// optional marks a move that a run need not make here. No race can reveal it, so it is always tried.
+	optional bool
+	make     func()
 }
 
 // A madeMove is a move with what it turned out to touch.
 type madeMove struct {
 	id      moveID
-	touched footprint
+	touched *footprint
 }
 
 // A node is a state on the current path.
@@ -38,7 +41,7 @@ type node struct {
 
 	// These describe the current move, once it has been made.
 	made    bool
-	touched footprint
+	touched *footprint
 	// after has a bit for each earlier depth whose move must come before this one.
 	after big.Int
 }
@@ -70,24 +73,27 @@ type tree struct {
 var errNotRepeatable = errors.New("the same order gave two different runs, so the system is not deterministic")
 
 // choose returns the next move of the run. It returns nil if every way on from here repeats another order.
-func (t *tree) choose(moves []move) (*move, error) {
+func (t *tree) choose(moves []move, faults func() []move) (*move, error) {
 	if t.depth == len(t.path) {
-		n := t.newNode(moves)
+		n := t.newNode(slices.Concat(moves, faults()))
 		if len(n.toTry) == 0 {
 			return nil, nil
 		}
 		t.path = append(t.path, n)
 	}
 	id := t.path[t.depth].move()
-	i := slices.IndexFunc(moves, func(m move) bool { return m.id == id })
+	isNext := func(m move) bool { return m.id == id }
+	if !slices.ContainsFunc(moves, isNext) {
+		moves = faults()
+	}
+	i := slices.IndexFunc(moves, isNext)
 	if i < 0 {
 		return nil, errNotRepeatable
 	}
 	return &moves[i], nil
 }
 
-// newNode starts with every fault, since no race can reveal a move that a run need not make.
-// They go first: a fault then sleeps through the moves that commute with it, and is not tried again after each.
+// newNode starts with every optional move. A fault then sleeps through the moves that commute with it, and is not tried again after each.
 func (t *tree) newNode(moves []move) *node {
 	n := &node{}
 	if t.depth > 0 && !t.keepCommuting {
@@ -100,11 +106,11 @@ func (t *tree) newNode(moves []move) *node {
 	}
 	for _, m := range moves {
 		n.possible = append(n.possible, m.id)
-		if m.isFault || t.keepCommuting {
+		if m.optional || t.keepCommuting {
 			n.mustTry(m.id)
 		}
 	}
-	first := slices.IndexFunc(moves, func(m move) bool { return !m.isFault && !n.isAsleep(m.id) })
+	first := slices.IndexFunc(moves, func(m move) bool { return !m.optional && !n.isAsleep(m.id) })
 	if first >= 0 {
 		n.mustTry(moves[first].id)
 	}
@@ -112,12 +118,12 @@ func (t *tree) newNode(moves []move) *node {
 }
 
 // made notes what the chosen move has touched, and which other moves it has made impossible.
-func (t *tree) made(m *move, touched footprint, destroyed []moveID) {
+func (t *tree) made(m *move, touched *footprint, destroyed []moveID) {
 	n := t.path[t.depth]
 	if !n.made {
 		n.made = true
 		n.touched = touched
-		t.findRaces(m.cause)
+		t.findRaces(m)
 		for _, id := range destroyed {
 			if slices.Contains(n.possible, id) {
 				n.mustTry(id)
@@ -128,16 +134,17 @@ func (t *tree) made(m *move, touched footprint, destroyed []moveID) {
 }
 
 // findRaces works out what the newest move must come after, and reverses each race that it is in.
-func (t *tree) findRaces(cause int) {
+func (t *tree) findRaces(m *move) {
 	n := t.path[t.depth]
 	n.after.SetInt64(0)
 	var races []int
 	for i := t.depth - 1; i >= 0; i-- {
 		earlier := t.path[i]
-		if n.after.Bit(i) == 1 || i != cause && !earlier.touched.conflicts(n.touched) {
+		needed := i == m.cause || slices.Contains(m.alsoAfter, i)
+		if n.after.Bit(i) == 1 || !needed && !earlier.touched.conflicts(n.touched) {
 			continue
 		}
-		if i != cause {
+		if !needed {
 			races = append(races, i)
 		}
 		n.after.Or(&n.after, &earlier.after)
@@ -176,7 +183,7 @@ func (t *tree) next() bool {
 	for len(t.path) > 0 {
 		n := t.path[len(t.path)-1]
 		if !n.made {
-			n.touched = footprint{Everything} // the run ended within that move, as by a panic
+			n.touched = &footprint{exclusive: set[Resource]{Everything}} // the run ended within that move, as by a panic
 		}
 		n.asleep = append(n.asleep, madeMove{n.move(), n.touched})
 		n.made = false
