@@ -127,7 +127,8 @@ func (s *System) refuseAction(plan *harness.Plan, action harness.Action) error {
 
 func isServer(plan *harness.Plan, who string) bool {
 	_, isLeader := script.LeaderKey(who)
-	return isLeader || who == script.PD || slices.Contains(script.LayoutOf(plan).StoreNames(), who)
+	layout := script.LayoutOf(plan)
+	return isLeader || who == script.PD || slices.Contains(layout.PDNames(), who) || slices.Contains(layout.StoreNames(), who)
 }
 
 func refuseStatement(step script.Client) error {

@@ -17,6 +17,8 @@ type Injector struct {
 	Perform func(step fmt.Stringer)
 	// Catalog has the points that rules and triggers can name. Nil means all points.
 	Catalog *sim.Catalog
+	// Replicas are the machines of a service that has several. Isolate cuts one of them off from the rest too.
+	Replicas []string
 
 	world       *world.World
 	process     *sim.Process

@@ -51,6 +51,8 @@ type Mix struct {
 	// Keys, if any, narrow rules. Leader, if set, returns the server in charge of one, which most faults then hit.
 	Keys   []string
 	Leader func(key string) string
+	// ServiceLeader, if set, returns the one in charge among Services that are replicas of each other.
+	ServiceLeader func() string
 	// Points are those that rules and triggers aim at. Run fills them in as the run reaches them.
 	Points []sim.Point
 	// Focus, if set, is the point that most faults wait for.

@@ -17,7 +17,11 @@ func (f Isolate) String() string { return "isolate " + Word(f.Who) }
 // Inject implements Fault.
 func (f Isolate) Inject(in *Injector) {
 	in.withMachine(f.Who, func(m *world.Machine) {
-		others := slices.DeleteFunc(slices.Clone(in.servers), func(name string) bool { return name == m.Name })
+		others := slices.Clone(in.servers)
+		if slices.Contains(in.Replicas, m.Name) {
+			others = append(others, in.Replicas...)
+		}
+		others = slices.DeleteFunc(others, func(name string) bool { return name == m.Name })
 		Partition{[][]string{{m.Name}, others}}.Inject(in)
 	})
 }

@@ -38,8 +38,9 @@ type Scope struct {
 	syntax.Mistake
 	Catalog *Catalog
 
-	layout Layout
-	line   int
+	layout   Layout
+	line     int
+	inMoment bool
 	// soFar has what the steps before this one declare, and anywhere what all steps do.
 	soFar, anywhere map[declaration]bool
 	counts          map[string]int
@@ -162,6 +163,9 @@ func (s *Scope) armedStep(step Step, inside arming) {
 
 // Armed reports whether the step is inside an at, on or every.
 func (s *Scope) Armed() bool { return s.depth > 0 }
+
+// InMoment reports whether the name that is being checked is one of a moment's filters.
+func (s *Scope) InMoment() bool { return s.inMoment }
 
 // Repeated reports whether the step is inside an every.
 func (s *Scope) Repeated() bool { return s.repeated }
@@ -293,7 +297,9 @@ func (s *Scope) moment(m faults.Moment) {
 			s.Failf("a moment names a fixed machine, not %.64s", name)
 		}
 	}
+	s.inMoment = true
 	m.Rename(s.checkName)
+	s.inMoment = false
 	if m.Nth < 0 {
 		s.Failf("nth counts from 1")
 	}

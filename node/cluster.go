@@ -1,4 +1,4 @@
-// Package node wires stores and a placement driver into a cluster, and lets checkers and faults look inside it.
+// Package node wires stores and placement drivers into a cluster, and lets checkers and faults look inside it.
 package node
 
 import (
@@ -6,15 +6,11 @@ import (
 	"slices"
 
 	"github.com/txnsim/txnsim/node/config"
-	"github.com/txnsim/txnsim/node/pd"
 	"github.com/txnsim/txnsim/node/store"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/engine"
 	"github.com/txnsim/txnsim/world"
 )
-
-// PDName is the placement driver's machine.
-const PDName = "pd"
 
 // replicas is how many voters a Region has, if there are that many stores.
 const replicas = 3
@@ -28,6 +24,7 @@ const (
 // A Layout is how a cluster starts.
 type Layout struct {
 	Stores int
+	PDs    int       // zero means one
 	Splits []txn.Key // sorted
 	// Leaders maps the position of a Region, from 0, to its first leader. The others are spread over the stores.
 	Leaders map[int]txn.StoreID
@@ -48,11 +45,12 @@ func (l *Layout) FirstLeader(position int) txn.StoreID {
 	return cmp.Or(l.Leaders[position], txn.StoreID(position%l.Stores+1))
 }
 
-// A Cluster is a placement driver and stores, which share nothing but messages.
+// A Cluster is placement drivers and stores, which share nothing but messages.
 type Cluster struct {
-	world  *world.World
-	pd     *pd.PD
-	stores []*store.Store // from s1; each is replaced when its store restarts
+	world    *world.World
+	drivers  []*driver
+	pdLeader *driver        // the last that took the leader key
+	stores   []*store.Store // from s1; each is replaced when its store restarts
 }
 
 // Start adds a cluster to a world that has no machines yet, and has its first leaders campaign.
@@ -60,13 +58,8 @@ func Start(w *world.World, c *config.Config, layout Layout) *Cluster {
 	cluster := &Cluster{world: w, stores: make([]*store.Store, layout.Stores)}
 	// A fault can crash a machine and start it again in the middle of its recovery. The newer start then
 	// returns first, and the dead one must not take its place.
-	w.Add(PDName, func(h *world.Host) world.Receiver {
-		started := pd.Start(h, c)
-		if h.Alive() {
-			cluster.pd = started
-		}
-		return started
-	})
+	drivers := PDNames(layout.PDs)
+	cluster.addDriver(drivers[0], c)
 	for i := range layout.Stores {
 		id := txn.StoreID(i + 1)
 		w.Add(id.String(), func(h *world.Host) world.Receiver {
@@ -77,6 +70,10 @@ func Start(w *world.World, c *config.Config, layout Layout) *Cluster {
 			return started
 		})
 	}
+	// A store's address is its ID, so the other drivers come after the stores.
+	for _, name := range drivers[1:] {
+		cluster.addDriver(name, c)
+	}
 	routes := layout.routes()
 	data := layout.data(c.ShortValueLimit)
 	for i, route := range routes {
@@ -84,7 +81,7 @@ func Start(w *world.World, c *config.Config, layout Layout) *Cluster {
 			store.Install(&cluster.machine(p.Store.Addr()).Disk, p.Store, route.Region, &data[i])
 		}
 	}
-	pd.Install(&cluster.machine(txn.PDAddr).Disk, routes, uint64(len(routes)))
+	cluster.installDrivers(routes)
 	for _, m := range w.Machines() {
 		m.Start()
 	}
@@ -125,6 +122,9 @@ func (l *Layout) data(shortValueLimit txn.Bytes) []engine.Engine {
 
 func (c *Cluster) machine(addr world.Addr) *world.Machine { return c.world.Machines()[addr] }
 
+// MachineName returns the name of the machine at an address.
+func (c *Cluster) MachineName(addr world.Addr) string { return c.machine(addr).Name }
+
 // LastStore returns the ID of the last store.
 func (c *Cluster) LastStore() txn.StoreID { return txn.StoreID(len(c.stores)) }
 
@@ -136,6 +136,3 @@ func (c *Cluster) StoreNames() []string {
 	}
 	return names
 }
-
-// PD returns the placement driver as it last started. Its operators must run in tasks of its own host.
-func (c *Cluster) PD() *pd.PD { return c.pd }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/txnsim/txnsim/node/pd"
 	"github.com/txnsim/txnsim/node/store"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
@@ -98,9 +97,6 @@ func (c *Cluster) Peer(id txn.StoreID, region txn.RegionID) event.PeerState {
 	return c.stores[id-1].PeerState(region)
 }
 
-// SyncedCeiling returns the timestamp from which the placement driver would restart if it lost every unsynced byte.
-func (c *Cluster) SyncedCeiling() txn.Timestamp { return pd.SyncedCeiling(&c.machine(txn.PDAddr).Disk) }
-
 // RunsDetector reports whether a store is up, and acts as the deadlock detector.
 func (c *Cluster) RunsDetector(id txn.StoreID) bool {
 	return c.machine(id.Addr()).Host() != nil && c.stores[id-1].RunsDetector()
@@ -134,6 +130,9 @@ func (c *Cluster) Unserved() (txn.Key, bool) {
 
 // Leftover says what keeps a cluster with nothing to do from being at rest, or returns "".
 func (c *Cluster) Leftover() string {
+	if !c.HasPDLeader() {
+		return "no placement driver leads"
+	}
 	if key, found := c.Unserved(); found {
 		return fmt.Sprintf("no leader serves %q", key)
 	}

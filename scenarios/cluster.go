@@ -65,6 +65,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	c.startTimeline()
 	env.Sim.Listen(c.observe)
 	w := env.NewWorld(c.config.World, c.layout.StoreNames()...)
+	env.Injector.Replicas = c.layout.PDNames()
 	w.AddTap(world.Tap{Returned: c.onReturned})
 	c.nodes = node.Start(w, &c.config, c.layout.Nodes())
 	if c.config.Invariants {
@@ -182,14 +183,17 @@ func (c *cluster) patience() time.Duration {
 	return 30*s.ElectionTimeout() + 2*(waits+expiry) + 20*s.RPCTimeout + 8*s.RetryBudget + 200*s.WriteLatency() + time.Minute
 }
 
-// Ready implements harness.Instance: every Region has a leader that serves.
+// Ready implements harness.Instance: every Region has a leader that serves, and so have the placement drivers.
 func (c *cluster) Ready() bool {
 	_, unserved := c.nodes.Unserved()
-	return !unserved
+	return !unserved && c.nodes.HasPDLeader()
 }
 
-// Resolve implements harness.Instance, for leader(KEY).
+// Resolve implements harness.Instance, for leader(KEY), for pd among several drivers, and for pd1 where there is one.
 func (c *cluster) Resolve(alias string) string {
+	if alias == script.PD || alias == script.PDName(1) {
+		return c.nodes.PDMachine().Name
+	}
 	key, ok := script.LeaderKey(alias)
 	if !ok {
 		return ""
@@ -218,6 +222,7 @@ func (c *cluster) Mix(kinds []faults.Kind) faults.Mix {
 	}
 	mix := nemesis.Mix(kinds, c.layout, clients, c.keysInUse())
 	mix.Leader = func(key string) string { return c.leaderName(txn.Key(key)) }
+	mix.ServiceLeader = func() string { return c.nodes.PDMachine().Name }
 	return mix
 }
 
@@ -237,12 +242,14 @@ func (c *cluster) keysInUse() []txn.Key {
 	return keys
 }
 
+func (c *cluster) isDriver(machine string) bool { return slices.Contains(c.layout.PDNames(), machine) }
+
 // errCrashed ends the step of a client that crashed.
 var errCrashed = &txn.Error{Code: txn.ResultUndetermined, Reason: "the client crashed"}
 
 // Interrupted implements harness.Instance.
 func (c *cluster) Interrupted(machine string) harness.Answer {
-	if machine == script.PD || machine == script.GCWorker {
+	if c.isDriver(machine) || machine == script.GCWorker {
 		return script.Outcome(&txn.Error{Code: txn.OperatorFailed, Reason: machine + " is down"})
 	}
 	return script.Outcome(errCrashed)

@@ -71,8 +71,8 @@ func (g *Gateway) Call(t *sim.Task, store txn.StoreID, request *txn.Request, tim
 	return response, nil
 }
 
-// AskPD is Call for the placement driver.
-func (g *Gateway) AskPD(t *sim.Task, request *txn.PDRequest, timeout time.Duration) (*txn.PDReply, error) {
+// AskPD is Call for the placement driver with that number, from 1. One that does not lead gives txn.ErrNoPDLeader.
+func (g *Gateway) AskPD(t *sim.Task, number int, request *txn.PDRequest, timeout time.Duration) (*txn.PDReply, error) {
 	var answer txn.Timestamp
 	if request.Op == txn.GetTimestamp {
 		witness := &g.cluster.recorder
@@ -80,11 +80,15 @@ func (g *Gateway) AskPD(t *sim.Task, request *txn.PDRequest, timeout time.Durati
 		defer func() { witness.Answered(floor, answer) }() // also when a crash unwinds the task
 	}
 	called := g.log.Now()
-	message, err := g.Machine.Host().Call(t, txn.PDAddr, request, timeout)
+	host := g.Machine.Host()
+	message, err := host.Call(t, host.Lookup(txn.PDService)[number-1], request, timeout)
 	if err != nil {
 		return nil, err
 	}
-	reply := message.(*txn.PDReply)
+	reply, served := message.(*txn.PDReply)
+	if !served {
+		return nil, txn.ErrNoPDLeader
+	}
 	if request.Op == txn.GetTimestamp {
 		answer = reply.TS
 		g.log.Issued(reply.TS-txn.Timestamp(request.Extra), called)

@@ -33,14 +33,16 @@ func (c *cluster) WhenSettled(step harness.Step, test func(script.Settled) strin
 // a resolver's pass after its TTL, that every key can be read, and that the stores come to rest.
 func (c *cluster) WindDown() {
 	env := c.env
-	env.World.Machine(script.PD).Start()
+	for _, driver := range c.nodes.PDMachines() {
+		driver.Start()
+	}
 	for _, s := range c.clients {
 		if c.app == nil && (s.txn != nil || env.Unfinished(s.name) != nil) { // an operation ends its own transaction
 			s.rollBackLeftover()
 		}
 	}
 	// An operator may go on failing for as long as it likes, unless the script expects a result of it.
-	env.AwaitSteps(func(a *harness.Activity) bool { return a.Machine != script.PD || a.Step.Want != nil })
+	env.AwaitSteps(func(a *harness.Activity) bool { return !c.isDriver(a.Machine) || a.Step.Want != nil })
 	if c.app != nil {
 		c.app.EnsureSuccess()
 	}
@@ -72,7 +74,7 @@ func (c *cluster) finishPlannedChange() {
 		return
 	}
 	done := false
-	c.env.World.Machine(script.PD).Host().Go(func(t *sim.Task) {
+	c.nodes.PDMachine().Host().Go(func(t *sim.Task) {
 		for !done {
 			done = change.Retry(t)
 		}
@@ -117,7 +119,7 @@ func (c *cluster) retry(what string, attempt func(*sim.Task, *session) error) {
 	// It visits every Region, and every lock that a client's operation may have left, one at a time.
 	const writesPerVisit = 3
 	visits := time.Duration(len(c.applied) + len(c.recorder.times))
-	patience := c.patience() + c.nodes.PD().Lead() + visits*writesPerVisit*c.config.WriteLatency()
+	patience := c.patience() + c.nodes.TimestampLead() + visits*writesPerVisit*c.config.WriteLatency()
 	switch {
 	case c.env.Await(patience, func() bool { return done }):
 	case err != nil:

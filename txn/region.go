@@ -23,10 +23,7 @@ type (
 	Version uint64
 )
 
-// PDAddr is the placement driver's address. The stores follow it.
-const PDAddr world.Addr = 0
-
-// Addr returns the store's address.
+// Addr returns the store's address. The first placement driver has the address before the stores'.
 func (id StoreID) Addr() world.Addr { return world.Addr(id) }
 
 func (id StoreID) String() string { return "s" + strconv.Itoa(int(id)) }

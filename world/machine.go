@@ -32,6 +32,7 @@ type World struct {
 	config   Config
 	machines []*Machine
 	byName   map[string]*Machine
+	services map[string][]Addr
 	network  *sim.Process // carries messages, so that they outlive their senders
 	spare    []*envelope
 	flaky    Flakiness
@@ -41,7 +42,7 @@ type World struct {
 
 // New returns a world with no machines.
 func New(s *sim.Sim, config Config) *World {
-	return &World{Sim: s, config: config, byName: map[string]*Machine{}, network: s.Spawn("network")}
+	return &World{Sim: s, config: config, byName: map[string]*Machine{}, services: map[string][]Addr{}, network: s.Spawn("network")}
 }
 
 // An Addr names a machine on the network.

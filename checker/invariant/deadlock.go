@@ -40,7 +40,8 @@ func (c *Checker) checkDetectorRuns(store txn.StoreID) {
 func (c *Checker) onStoreCall(e world.Exchange) {
 	reply, fromPD := e.Reply.(*txn.PDReply)
 	misled := fromPD && reply.Request.Op == txn.GetRegion && reply.Route.Leader != c.detectorStore()
-	if e.Reply == nil || e.Took > c.roundTrip() || misled {
+	_, refused := e.Reply.(*txn.NotPDLeader)
+	if e.Reply == nil || e.Took > c.roundTrip() || misled || refused {
 		c.disturbDetector()
 	}
 }

@@ -27,6 +27,7 @@ const (
 	RaftStateLost       Kind = "raft-state-lost"
 	LeaseUnprotected    Kind = "lease-unprotected"
 	TimestampNotDurable Kind = "timestamp-not-durable"
+	TimestampFallback   Kind = "timestamp-fallback"
 	WriteOutsideRegion  Kind = "write-outside-region"
 	ReplicasDiffer      Kind = "replicas-differ"
 	RegionsOverlap      Kind = "regions-do-not-tile"
@@ -59,6 +60,7 @@ func Kinds() []KindInfo {
 		{RaftStateLost, "a peer forgot its vote or an entry that it had acknowledged, or was elected without an applied entry"},
 		{LeaseUnprotected, "a leader could read under its lease while another could be elected"},
 		{TimestampNotDurable, "the placement driver issued a timestamp that a crash could make it issue again"},
+		{TimestampFallback, "a placement driver issued a timestamp that is not above one that any had issued before"},
 		{WriteOutsideRegion, "a Region applied a write to a key outside its range"},
 		{ReplicasDiffer, "two replicas at one applied index differ in more than what GC may drop"},
 		{RegionsOverlap, "a split or a merge left a key in no Region, or in two"},
@@ -95,9 +97,11 @@ type View interface {
 	Table(txn.StoreID, txn.RegionID) []txn.KeyLock
 	// Peer returns the state of a store's peer of a Region. It is zero if the store is down or has none.
 	Peer(txn.StoreID, txn.RegionID) event.PeerState
-	// SyncedCeiling returns the timestamp from which the placement driver would restart if it lost every unsynced byte.
+	// SyncedCeiling returns the highest ceiling that a majority of the placement drivers have on disk, whatever a crash loses.
 	SyncedCeiling() txn.Timestamp
-	// LastStore returns the ID of the last store. Every address above that store's is a client's.
+	// MachineName returns the name of the machine at an address.
+	MachineName(world.Addr) string
+	// LastStore returns the ID of the last store. Every address above that store's is a client's or a placement driver's.
 	LastStore() txn.StoreID
 	// RunsDetector reports whether a store is up, and acts as the deadlock detector.
 	RunsDetector(txn.StoreID) bool

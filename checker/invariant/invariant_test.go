@@ -66,6 +66,10 @@ func (c *cluster) Peer(store txn.StoreID, region txn.RegionID) event.PeerState {
 	return *c.peers[store]
 }
 
+const pdAddr world.Addr = 0
+
+func (*cluster) MachineName(world.Addr) string { return "pd" }
+
 func (c *cluster) SyncedCeiling() txn.Timestamp { return c.ceiling }
 
 func (c *cluster) LastStore() txn.StoreID { return 3 }
@@ -97,11 +101,11 @@ func (c *cluster) answer(request *txn.Request, code txn.Code) {
 
 // callPD has a machine call the placement driver. With no reply, the call fails.
 func (c *cluster) callPD(from world.Addr, request txn.PDRequest, reply *txn.PDReply) {
-	exchange := world.Exchange{From: from, To: txn.PDAddr, Request: &request}
+	exchange := world.Exchange{From: from, To: pdAddr, Request: &request}
 	if reply != nil {
 		reply.Request, exchange.Reply = &request, reply
 	}
-	c.Tap().Sent(from, txn.PDAddr, &request, true)
+	c.Tap().Sent(from, pdAddr, &request, true)
 	c.Tap().Returned(exchange)
 }
 

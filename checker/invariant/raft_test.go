@@ -70,7 +70,7 @@ var raftCases = []breach{
 	}},
 	{invariant.TimestampNotDurable, "at the ceiling", func(c *cluster, bad bool) {
 		c.ceiling = 50
-		c.Tap().Replied(txn.PDAddr, client, &txn.PDReply{TS: either[txn.Timestamp](bad, 50, 49)})
+		c.Tap().Replied(pdAddr, client, &txn.PDReply{Request: new(txn.PDRequest), TS: either[txn.Timestamp](bad, 50, 49)})
 	}},
 }
 

@@ -111,6 +111,7 @@ func (c *Checker) onReplied(from, _ world.Addr, reply world.Message) {
 	switch reply := reply.(type) {
 	case *txn.PDReply:
 		c.checkIssued(reply)
+		c.checkRising(from, reply)
 	case *txn.Response:
 		c.onResponse(txn.StoreID(from), reply)
 	}
@@ -181,6 +182,8 @@ func (c *Checker) onSupportingCall(e world.Exchange) {
 	switch reply := e.Reply.(type) {
 	case *txn.Response:
 		failed = reply.Err != nil
+	case *txn.NotPDLeader:
+		failed = true
 	case *txn.PDReply:
 		from.newest = max(from.newest, reply.TS)
 		failed = reply.Request.Op == txn.GetRegion && reply.Route.Region == nil

@@ -47,6 +47,7 @@ func Run(seed sim.Seed, body func(*Fleet)) error {
 type Client struct {
 	fleet     *Fleet
 	host      *world.Host
+	pd        *txn.PDLink
 	config    *config.Config
 	cluster   driver.Cluster
 	process   *lockstep.Process
@@ -73,6 +74,7 @@ func (f *Fleet) New(host *world.Host, c *config.Config, cluster driver.Cluster) 
 	}
 	client := &Client{
 		fleet:      f,
+		pd:         txn.NewPDLink(host),
 		host:       host,
 		config:     c,
 		cluster:    cluster,

@@ -51,11 +51,10 @@ func (c *Client) callPD(t *sim.Task, request *txn.PDRequest) (*txn.PDReply, erro
 		asked := c.cluster.Witness.Asked()
 		defer func() { c.cluster.Witness.Answered(asked, answer) }() // also when a crash unwinds the task
 	}
-	message, err := c.host.Call(t, txn.PDAddr, request, min(pdTimeout, c.config.RPCTimeout))
+	reply, err := c.pd.Call(t, request, min(pdTimeout, c.config.RPCTimeout))
 	if err != nil {
 		return nil, err
 	}
-	reply := message.(*txn.PDReply)
 	answer = reply.TS
 	return reply, nil
 }

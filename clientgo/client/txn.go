@@ -86,8 +86,7 @@ func (d *holdDue) Fire() {
 }
 
 func (x *Txn) tellPD(op txn.PDOp) {
-	host := x.client.host
-	host.Send(txn.PDAddr, &txn.PDRequest{By: host.Name(), Op: op, TS: x.StartTS()})
+	x.client.pd.Send(&txn.PDRequest{By: x.client.host.Name(), Op: op, TS: x.StartTS()})
 }
 
 func (x *Txn) emit(phase event.Phase) {

@@ -14,6 +14,7 @@ import (
 	"github.com/txnsim/txnsim/harness/cli"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/story"
+	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/txn"
 )
 
@@ -108,9 +109,12 @@ func (f *flags) connect(cmd *cobra.Command) {
 		surviveBackgroundRead()
 	}
 	f.system.Say = func(line string) { _, _ = fmt.Fprintln(news, line) }
-	f.system.Ready = func(pd string, stores []string) {
-		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "pd", pd)
+	f.system.Ready = func(pds, stores []string) {
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), "pd", pds[0])
 		var text strings.Builder
+		for i, address := range pds[1:] {
+			fmt.Fprintln(&text, script.PDName(i+2), address)
+		}
 		for i, address := range stores {
 			fmt.Fprintln(&text, txn.StoreID(i+1), address)
 		}

@@ -13,12 +13,11 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"github.com/txnsim/txnsim/clientgo/wire"
-	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/txn"
 )
 
 // An etcdService is the little of PD's etcd in which clients keep the safe point: plain keys, with no past revisions or leases.
-// It is outside the simulation, so the only fault that reaches it is a crash of the placement driver, which closes its port.
+// It is outside the simulation, so the only fault that reaches it is a crash of a placement driver, which closes its port.
 type etcdService struct {
 	etcdserverpb.UnimplementedKVServer
 	mu     sync.Mutex
@@ -100,6 +99,9 @@ type etcdMembers struct {
 }
 
 func (m *etcdMembers) MemberList(context.Context, *etcdserverpb.MemberListRequest) (*etcdserverpb.MemberListResponse, error) {
-	member := &etcdserverpb.Member{ID: memberID, Name: script.PD, ClientURLs: m.server.pdURLs()}
-	return &etcdserverpb.MemberListResponse{Header: etcdHeader(), Members: []*etcdserverpb.Member{member}}, nil
+	reply := &etcdserverpb.MemberListResponse{Header: etcdHeader()}
+	for i, each := range m.server.members {
+		reply.Members = append(reply.Members, &etcdserverpb.Member{ID: uint64(i + 1), Name: each.name, ClientURLs: each.urls()})
+	}
+	return reply, nil
 }

@@ -16,10 +16,11 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// A pdService is the placement driver's service. A method that it lacks answers Unimplemented, with its name.
+// A pdService is one placement driver's service. A method that it lacks answers Unimplemented, with its name.
 type pdService struct {
 	pdpb.UnimplementedPDServer
 	server *server
+	number int // from 1
 }
 
 // These are any numbers but zero, which clients take for unset.
@@ -30,20 +31,37 @@ const storeVersion = "8.5.0"
 
 func header() *pdpb.ResponseHeader { return &pdpb.ResponseHeader{ClusterId: clusterID} }
 
-func (s *server) pdURLs() []string { return []string{"http://" + s.pdAddress} }
+// A member is one placement driver, as clients are told of it.
+type member struct{ name, address string }
 
-func (s *server) askPD(ctx context.Context, request *txn.PDRequest) (*txn.PDReply, error) {
-	timeout := patience(ctx)
-	return await(ctx, s, script.Gateway, func(t *sim.Task) (*txn.PDReply, error) { return s.gateway.AskPD(t, request, timeout) })
+func (m member) urls() []string { return []string{"http://" + m.address} }
+
+// positionOf returns the position of a machine among the placement drivers, or -1.
+func (s *server) positionOf(machine string) int {
+	return slices.IndexFunc(s.members, func(m member) bool { return m.name == machine })
 }
 
-func (s *server) wirePD(ctx context.Context) wire.PD {
-	return wire.PD{By: script.Gateway, Ask: func(request *txn.PDRequest) (*txn.PDReply, error) { return s.askPD(ctx, request) }}
+// leadingPD returns the service of the placement driver that was elected last.
+func (s *server) leadingPD() *pdService {
+	return &pdService{server: s, number: int(s.pdLeader.Load()) + 1}
+}
+
+func (p *pdService) ask(ctx context.Context, request *txn.PDRequest) (*txn.PDReply, error) {
+	s, timeout := p.server, patience(ctx)
+	return await(ctx, s, script.Gateway, func(t *sim.Task) (*txn.PDReply, error) { return s.gateway.AskPD(t, p.number, request, timeout) })
+}
+
+func (p *pdService) wire(ctx context.Context) wire.PD {
+	return wire.PD{By: script.Gateway, Ask: func(request *txn.PDRequest) (*txn.PDReply, error) { return p.ask(ctx, request) }}
 }
 
 func (p *pdService) GetMembers(context.Context, *pdpb.GetMembersRequest) (*pdpb.GetMembersResponse, error) {
-	member := &pdpb.Member{Name: script.PD, MemberId: memberID, ClientUrls: p.server.pdURLs(), PeerUrls: p.server.pdURLs()}
-	return &pdpb.GetMembersResponse{Header: header(), Members: []*pdpb.Member{member}, Leader: member, EtcdLeader: member}, nil
+	var members []*pdpb.Member
+	for i, m := range p.server.members {
+		members = append(members, &pdpb.Member{Name: m.name, MemberId: uint64(i + 1), ClientUrls: m.urls(), PeerUrls: m.urls()})
+	}
+	leader := members[p.server.pdLeader.Load()]
+	return &pdpb.GetMembersResponse{Header: header(), Members: members, Leader: leader, EtcdLeader: leader}, nil
 }
 
 func (*pdService) GetClusterInfo(context.Context, *pdpb.GetClusterInfoRequest) (*pdpb.GetClusterInfoResponse, error) {
@@ -69,7 +87,7 @@ func (p *pdService) Tso(stream pdpb.PD_TsoServer) error {
 		if request.Count < 1 || request.Count > mostTimestamps {
 			return statusOf(fmt.Errorf("%w: it must ask for 1 to %d timestamps, not %d", wire.ErrMalformed, mostTimestamps, request.Count))
 		}
-		reply, err := p.server.askPD(stream.Context(), &txn.PDRequest{By: script.Gateway, Op: txn.GetTimestamp, Extra: request.Count - 1})
+		reply, err := p.ask(stream.Context(), &txn.PDRequest{By: script.Gateway, Op: txn.GetTimestamp, Extra: request.Count - 1})
 		if err != nil {
 			return err
 		}
@@ -111,19 +129,19 @@ func regionReply(region *pdpb.Region, err error) (*pdpb.GetRegionResponse, error
 }
 
 func (p *pdService) GetRegion(ctx context.Context, r *pdpb.GetRegionRequest) (*pdpb.GetRegionResponse, error) {
-	return regionReply(p.server.wirePD(ctx).GetRegion(r.RegionKey))
+	return regionReply(p.wire(ctx).GetRegion(r.RegionKey))
 }
 
 func (p *pdService) GetPrevRegion(ctx context.Context, r *pdpb.GetRegionRequest) (*pdpb.GetRegionResponse, error) {
-	return regionReply(p.server.wirePD(ctx).GetPrevRegion(r.RegionKey))
+	return regionReply(p.wire(ctx).GetPrevRegion(r.RegionKey))
 }
 
 func (p *pdService) GetRegionByID(ctx context.Context, r *pdpb.GetRegionByIDRequest) (*pdpb.GetRegionResponse, error) {
-	return regionReply(p.server.wirePD(ctx).GetRegionByID(r.RegionId))
+	return regionReply(p.wire(ctx).GetRegionByID(r.RegionId))
 }
 
 func (p *pdService) ScanRegions(ctx context.Context, r *pdpb.ScanRegionsRequest) (*pdpb.ScanRegionsResponse, error) {
-	regions, err := p.server.wirePD(ctx).ScanRegions(r.StartKey, r.EndKey, max(int(r.Limit), 0))
+	regions, err := p.wire(ctx).ScanRegions(r.StartKey, r.EndKey, max(int(r.Limit), 0))
 	reply := &pdpb.ScanRegionsResponse{Header: header(), Regions: regions}
 	for _, region := range regions {
 		// Older clients read these two lists, which can have no gap.
@@ -141,7 +159,7 @@ func (p *pdService) BatchScanRegions(ctx context.Context, r *pdpb.BatchScanRegio
 	reply := &pdpb.BatchScanRegionsResponse{Header: header()}
 	limit := max(int(r.Limit), 0)
 	for _, keys := range r.Ranges {
-		regions, err := p.server.wirePD(ctx).ScanRegions(keys.GetStartKey(), keys.GetEndKey(), limit)
+		regions, err := p.wire(ctx).ScanRegions(keys.GetStartKey(), keys.GetEndKey(), limit)
 		if err != nil {
 			return nil, statusOf(err)
 		}
@@ -171,7 +189,7 @@ func (p *pdService) SplitRegions(ctx context.Context, r *pdpb.SplitRegionsReques
 	}
 	reply := &pdpb.SplitRegionsResponse{Header: header(), FinishedPercentage: finished}
 	for _, key := range r.SplitKeys {
-		region, err := p.server.wirePD(ctx).GetRegion(key)
+		region, err := p.wire(ctx).GetRegion(key)
 		if err != nil {
 			return nil, statusOf(err)
 		}
@@ -191,9 +209,14 @@ func (s *server) split(ctx context.Context, keys [][]byte) error {
 		s.splits.Add(-int64(len(keys)))
 		return statusOf(fmt.Errorf("%w: clients may ask for %d splits in all", wire.ErrMalformed, script.MaxRegions))
 	}
+	leader := s.members[s.pdLeader.Load()].name
 	for _, key := range keys {
-		_, err := await(ctx, s, script.PD, func(t *sim.Task) (struct{}, error) {
-			return struct{}{}, s.nodes().PD().Split(t, txn.Key(key))
+		_, err := await(ctx, s, leader, func(t *sim.Task) (struct{}, error) {
+			nodes := s.nodes()
+			if nodes.PDMachine().Name != leader {
+				return struct{}{}, txn.ErrNoPDLeader
+			}
+			return struct{}{}, nodes.PD().Split(t, txn.Key(key))
 		})
 		if err != nil {
 			return err

@@ -22,7 +22,6 @@ import (
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
-	"github.com/txnsim/txnsim/world"
 )
 
 // A service answers on a listener, in the background, until stop is called.
@@ -78,23 +77,26 @@ func loopback(address string) (host, port string, err error) {
 }
 
 // reservePorts takes every address before the cluster boots, so that one which is in use is reported at once.
-func (s *server) reservePorts(stores int) error {
+func (s *server) reservePorts(layout *script.Layout) error {
 	host, pdPort, err := loopback(s.Listen)
 	if err != nil {
 		return err
 	}
-	servePD := s.serveGRPC(txn.PDAddr, func(server *grpc.Server) {
-		pdpb.RegisterPDServer(server, &pdService{server: s})
-		etcdserverpb.RegisterKVServer(server, s.etcd)
-		etcdserverpb.RegisterClusterServer(server, &etcdMembers{server: s})
-	})
-	s.pd = &port{address: net.JoinHostPort(host, pdPort), serve: sharePort(servePD, serveHTTP(s.pdHandler()))}
 	anyPort := net.JoinHostPort(host, "0")
-	for i := range stores {
+	for i, name := range layout.PDNames() {
+		servePD := s.serveGRPC(name, func(server *grpc.Server) {
+			pdpb.RegisterPDServer(server, &pdService{server: s, number: i + 1})
+			etcdserverpb.RegisterKVServer(server, s.etcd)
+			etcdserverpb.RegisterClusterServer(server, &etcdMembers{server: s})
+		})
+		s.pds = append(s.pds, &port{address: anyPort, serve: sharePort(servePD, serveHTTP(s.pdHandler()))})
+	}
+	s.pds[0].address = net.JoinHostPort(host, pdPort)
+	for i := range layout.Stores {
 		id := txn.StoreID(i + 1)
 		register := func(server *grpc.Server) { tikvpb.RegisterTikvServer(server, &storeService{server: s, id: id}) }
 		s.stores = append(s.stores, storePorts{
-			kv:     &port{address: anyPort, serve: s.serveGRPC(id.Addr(), register)},
+			kv:     &port{address: anyPort, serve: s.serveGRPC(id.String(), register)},
 			status: &port{address: anyPort, serve: serveHTTP(statusHandler())},
 		})
 	}
@@ -103,7 +105,9 @@ func (s *server) reservePorts(stores int) error {
 			return err
 		}
 	}
-	s.pdAddress = s.pd.address
+	for i, name := range layout.PDNames() {
+		s.members = append(s.members, member{name: name, address: s.pds[i].address})
+	}
 	for _, store := range s.stores {
 		s.addresses = append(s.addresses, storeAddresses{kv: store.kv.address, status: store.status.address})
 	}
@@ -111,9 +115,7 @@ func (s *server) reservePorts(stores int) error {
 }
 
 func (s *server) ports() (all []*port) {
-	if s.pd != nil {
-		all = append(all, s.pd)
-	}
+	all = append(all, s.pds...)
 	for _, store := range s.stores {
 		all = append(all, store.kv, store.status)
 	}
@@ -135,7 +137,7 @@ const (
 	window = 2 << 20
 )
 
-func (s *server) serveGRPC(machine world.Addr, register func(*grpc.Server)) service {
+func (s *server) serveGRPC(machine string, register func(*grpc.Server)) service {
 	return func(listener net.Listener) func() {
 		server := grpc.NewServer(
 			grpc.MaxRecvMsgSize(largestMessage),
@@ -156,13 +158,13 @@ func (s *server) serveGRPC(machine world.Addr, register func(*grpc.Server)) serv
 type healthService struct {
 	grpc_health_v1.UnimplementedHealthServer
 	server  *server
-	machine world.Addr
+	machine string
 }
 
 func (h *healthService) Check(ctx context.Context, _ *grpc_health_v1.HealthCheckRequest) (*grpc_health_v1.HealthCheckResponse, error) {
 	timeout := patience(ctx)
 	return await(ctx, h.server, script.Gateway, func(t *sim.Task) (*grpc_health_v1.HealthCheckResponse, error) {
-		err := h.server.gateway.Machine.Host().Ping(t, h.machine, timeout)
+		err := h.server.gateway.Machine.Host().Ping(t, h.server.env.World.Machine(h.machine).Addr, timeout)
 		return &grpc_health_v1.HealthCheckResponse{Status: grpc_health_v1.HealthCheckResponse_SERVING}, err
 	})
 }

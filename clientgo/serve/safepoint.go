@@ -50,7 +50,7 @@ func (p *pdService) GetGCSafePoint(context.Context, *pdpb.GetGCSafePointRequest)
 }
 
 func (p *pdService) UpdateGCSafePoint(ctx context.Context, r *pdpb.UpdateGCSafePointRequest) (*pdpb.UpdateGCSafePointResponse, error) {
-	now, err := p.server.askPD(ctx, &txn.PDRequest{By: script.Gateway, Op: txn.GetTimestamp})
+	now, err := p.ask(ctx, &txn.PDRequest{By: script.Gateway, Op: txn.GetTimestamp})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (p *pdService) UpdateGCSafePoint(ctx context.Context, r *pdpb.UpdateGCSafeP
 		// It could never be taken back, and would refuse every transaction until then.
 		return nil, statusOf(fmt.Errorf("%w: the safe point %d is in the future", wire.ErrMalformed, r.SafePoint))
 	}
-	err = p.server.wirePD(ctx).UpdateGCSafePoint(r.SafePoint)
+	err = p.wire(ctx).UpdateGCSafePoint(r.SafePoint)
 	return &pdpb.UpdateGCSafePointResponse{Header: header(), NewSafePoint: p.server.safePoints.current()}, statusOf(err)
 }
 

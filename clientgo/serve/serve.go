@@ -21,13 +21,14 @@ import (
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/world"
 )
 
 // A System is the cluster as a server. It is a harness.Driver whose run lasts until its context is done.
 type System struct {
 	*scenarios.System
-	// Listen is the placement driver's address, on loopback. Each store takes a free port of the same host.
+	// Listen is the first placement driver's address, on loopback. Each other one, and each store, takes a free port of the same host.
 	Listen string
 	// HistoryLimit is about how many bytes of history are kept.
 	HistoryLimit int
@@ -35,8 +36,8 @@ type System struct {
 	History bool
 	// Steps has lines of a scenario, which run as they come.
 	Steps io.Reader
-	// Ready is called once the cluster serves, with the addresses of the placement driver and of the stores.
-	Ready func(pd string, stores []string)
+	// Ready is called once the cluster serves, with the addresses of the placement drivers and of the stores.
+	Ready func(pds, stores []string)
 	// Say is given each thing that the user should hear of at once.
 	Say func(line string)
 }
@@ -56,11 +57,14 @@ type server struct {
 	// calls has a token for each call that is under way.
 	calls chan struct{}
 
-	pd     *port
+	pds    []*port
 	stores []storePorts // from s1
-	// pdAddress and addresses never change, so any goroutine may read them.
-	pdAddress string
+	// members and addresses never change, so any goroutine may read them.
+	members   []member         // from pd1
 	addresses []storeAddresses // from s1
+
+	// pdLeader is the position of the placement driver that was elected last.
+	pdLeader atomic.Int32
 
 	etcd       *etcdService
 	safePoints safePoints
@@ -84,7 +88,7 @@ func (system *System) Drive(ctx context.Context, plan *harness.Plan, options har
 	s.etcd = newEtcd()
 	s.safePoints.services = map[string]serviceSafePoint{}
 	defer s.closePorts()
-	if err := s.reservePorts(script.LayoutOf(plan).Stores); err != nil {
+	if err := s.reservePorts(script.LayoutOf(plan)); err != nil {
 		return nil, err
 	}
 	options.KeepOpen, options.History = true, s.History
@@ -124,13 +128,15 @@ func (s *server) boot() error {
 	return nil
 }
 
-func (s *server) observe(event sim.Event) {
-	switch event := event.(type) {
+func (s *server) observe(e sim.Event) {
+	switch e := e.(type) {
+	case event.PDElected:
+		s.pdLeader.Store(int32(s.positionOf(e.Driver)))
 	case harness.ScriptBegan:
 		s.open()
 	case world.Changed:
 		if s.gateway != nil && !s.isStopped() {
-			s.onChanged(event)
+			s.onChanged(e)
 		}
 	}
 }
@@ -142,33 +148,36 @@ func (s *server) open() {
 	s.gateway.OnLimit = s.Say
 	s.gateway.OnSafePoint = s.onSafePoint
 	s.origin = time.Now().Add(-s.env.Sim.Now())
-	s.env.World.Machine(script.PD).Clock.Jump(time.Duration(s.origin.UnixNano()))
 
-	var addresses []string
+	var pds, addresses []string
+	for _, m := range s.members {
+		s.env.World.Machine(m.name).Clock.Jump(time.Duration(s.origin.UnixNano()))
+		pds = append(pds, m.address)
+	}
 	for _, store := range s.addresses {
 		addresses = append(addresses, store.kv)
 	}
 	for _, p := range s.ports() {
 		p.open()
 	}
-	s.Ready(s.pdAddress, addresses)
+	s.Ready(pds, addresses)
 }
 
 // onChanged makes a machine's ports follow its crashes and restarts.
-func (s *server) onChanged(event world.Changed) {
+func (s *server) onChanged(e world.Changed) {
 	var ports []*port
-	switch id := txn.StoreID(event.Addr); {
-	case event.Machine == script.PD:
-		ports = []*port{s.pd}
+	switch id := txn.StoreID(e.Addr); {
+	case s.positionOf(e.Machine) >= 0:
+		ports = []*port{s.pds[s.positionOf(e.Machine)]}
 	case id >= 1 && int(id) <= len(s.stores):
 		ports = []*port{s.stores[id-1].kv, s.stores[id-1].status}
 	}
 	for _, p := range ports {
-		switch event.Change {
+		switch e.Change {
 		case world.Crashed:
 			p.close()
 		case world.Started:
-			s.reopen(p, event.Machine)
+			s.reopen(p, e.Machine)
 		default:
 		}
 	}
@@ -193,11 +202,11 @@ const mostTraced = 200_000
 
 func (s *server) limitTrace(trace func(sim.Time, sim.Event)) func(sim.Time, sim.Event) {
 	traced := 0
-	return func(at sim.Time, event sim.Event) {
+	return func(at sim.Time, e sim.Event) {
 		traced++
 		switch {
 		case traced <= mostTraced:
-			trace(at, event)
+			trace(at, e)
 		case traced == mostTraced+1:
 			notice := fmt.Sprintf("the page is full: it shows only the first %d events", mostTraced)
 			s.env.Note("%s", notice)

@@ -39,6 +39,18 @@ func transfer(ctx context.Context, client *txnkv.Client, pessimistic bool) {
 
 const bank = "regions m\nleader a s1\nload a=100 z=0\nexpect total 100 a z\n"
 
+func TestTheRealClientFindsTheNewPlacementDriver(t *testing.T) {
+	t.Parallel()
+	s := start(t, "pds 3\n"+bank+"expect final a=97 z=3", roomy)
+	client := s.client()
+	transfer(t.Context(), client, false)
+	s.step("transfer-pd pd2", "ok")
+	transfer(t.Context(), client, true)
+	s.step("crash pd", "ok")
+	transfer(t.Context(), client, false)
+	s.stop(checker.Pass)
+}
+
 func TestTheRealClientOutlivesACrashAndATransfer(t *testing.T) {
 	t.Parallel()
 	s := start(t, bank+"expect final a=95 z=5", roomy)

@@ -47,8 +47,8 @@ func start(t testing.TB, scenario string, historyLimit int) *server {
 	ready := make(chan struct{})
 	system.Listen, system.HistoryLimit, system.History, system.Steps = "127.0.0.1:0", historyLimit, true, typed
 	system.Say = func(line string) { s.said <- line }
-	system.Ready = func(pd string, stores []string) {
-		s.pd, s.stores = pd, stores
+	system.Ready = func(pds, stores []string) {
+		s.pd, s.stores = pds[0], stores
 		close(ready)
 	}
 	go func() { s.ended <- must(harness.Run(ctx, plan, harness.Options{})) }()

@@ -133,7 +133,7 @@ func (s *storeService) SplitRegion(ctx context.Context, r *kvrpcpb.SplitRegionRe
 	if len(keys) == 0 {
 		keys = [][]byte{r.SplitKey} // Older clients still send it.
 	}
-	pd := s.server.wirePD(ctx)
+	pd := s.server.leadingPD().wire(ctx)
 	before, err := pd.GetRegionByID(r.GetContext().GetRegionId())
 	if err != nil {
 		return nil, statusOf(err)

@@ -71,6 +71,12 @@ const (
 // ElectionTimeout returns the least silence after which a follower gives up on its leader.
 func (c *Config) ElectionTimeout() time.Duration { return ElectionTicks * c.RaftTick }
 
+// PDTick returns the tick of the placement drivers' own Raft: PD's 500 ms at the default raft-tick.
+func (c *Config) PDTick() time.Duration { return c.RaftTick / 2 }
+
+// PDLease returns the lease of the placement drivers' leader: PD's 5 s at the default raft-tick.
+func (c *Config) PDLease() time.Duration { return 5 * c.RaftTick }
+
 // Fence says when a transfer waits for the target to apply a fence.
 type Fence uint8
 

@@ -128,7 +128,7 @@ func (c *Config) settings() []Setting {
 		row("merge-lock-limit", size(&c.MergeLockLimit, 0), "raftstore.raft-entry-max-size",
 			"a Region with more in-memory locks than this refuses to merge"),
 		row("raft-tick", duration(&c.RaftTick, 10*time.Millisecond, LongestRaftTick), "raftstore.raft-base-tick-interval",
-			"the unit of Raft's heartbeats, elections and leases"),
+			"the unit of Raft's heartbeats, elections and leases, the placement drivers' too"),
 		row("raft-log-limit", count(&c.RaftLogLimit, 2), "raftstore.raft-log-gc-count-limit",
 			"the entries that a peer keeps before it compacts its log"),
 		row("journal-limit", size(&c.JournalLimit, 1), "",

@@ -26,6 +26,7 @@ const (
 type operator struct {
 	*PD
 	change          *Change
+	under           *tenure // in which it began, or nil while it waits for one
 	task            *sim.Task
 	began, deadline time.Duration
 	lastCmd         AdminCmd // the last command that it sent
@@ -50,18 +51,53 @@ func (pd *PD) operator(t *sim.Task, electionTimeouts time.Duration, change *Chan
 	return &operator{PD: pd, change: change, task: t, began: now, deadline: now + electionTimeouts*pd.config.ElectionTimeout()}
 }
 
-var errTimedOut = refuse("timed out")
+var (
+	errTimedOut  = refuse("timed out")
+	errNotLeader = refuse("the placement driver does not lead")
+)
 
 func refuse(reason string) error { return &txn.Error{Code: txn.OperatorFailed, Reason: reason} }
 
-// until calls step with the latest report of key's Region, after each heartbeat, until it is done.
-func (o *operator) until(key txn.Key, step func(*regionInfo) (done bool, err error)) error {
+// wait has the operator woken by each report and each change of leader, and returns what ends that.
+func (o *operator) wait() (end func()) {
 	o.waitingOperators = append(o.waitingOperators, o.task)
-	defer func() {
+	return func() {
 		o.waitingOperators = slices.DeleteFunc(o.waitingOperators, func(t *sim.Task) bool { return t == o.task })
 		maps.DeleteFunc(o.peerMovers, func(_ txn.RegionID, owner *operator) bool { return owner == o })
-	}()
+	}
+}
+
+func (pd *PD) wakeOperators() {
+	for _, t := range pd.waitingOperators {
+		t.Wake()
+	}
+}
+
+// awaitTenure waits for a driver that is about to lead, as a lone one is when it has just restarted.
+func (o *operator) awaitTenure() error {
+	for o.tenure == nil && (o.etcd.Alone() || o.leadsSoon()) && o.host.Now() < o.deadline {
+		o.task.ParkFor(o.config.RaftTick)
+	}
+	o.under = o.tenure
+	if !o.inTenure() {
+		return errNotLeader
+	}
+	return nil
+}
+
+// inTenure reports whether the operator may still act. As in PD, it does not outlive its leader's tenure.
+func (o *operator) inTenure() bool { return o.hasLease() && o.tenure == o.under }
+
+// until calls step with the latest report of key's Region, after each heartbeat, until it is done.
+func (o *operator) until(key txn.Key, step func(*regionInfo) (done bool, err error)) error {
+	defer o.wait()()
+	if err := o.awaitTenure(); err != nil {
+		return err
+	}
 	for o.host.Now() < o.deadline {
+		if !o.inTenure() {
+			return errNotLeader
+		}
 		if region := o.find(key); region != nil {
 			if done, err := step(region); done || err != nil {
 				return err
@@ -80,7 +116,7 @@ func (o *operator) due(region *regionInfo, kind event.EntryKind) bool {
 }
 
 func (o *operator) send(region *regionInfo, cmd AdminCmd) {
-	if !o.due(region, cmd.Kind) {
+	if !o.inTenure() || !o.due(region, cmd.Kind) {
 		return
 	}
 	o.sendAdminCmd(region.Route, cmd)
@@ -89,15 +125,19 @@ func (o *operator) send(region *regionInfo, cmd AdminCmd) {
 	o.resendAt = o.host.Now() + o.config.RaftTick
 }
 
-// allocate returns the first of n new IDs. It waits for the sync, so that no crash lets them be given out again.
+// allocate returns the first of n new IDs. It waits until they are saved, so that no other leader gives them out again.
+// If the tenure ends first they are void, and send sends nothing.
 func (o *operator) allocate(n int) uint64 {
-	first, saved := o.lastID+1, false
-	o.lastID += uint64(n)
+	if !o.inTenure() {
+		return 0
+	}
+	first, saved := o.tenure.lastID+1, false
+	o.tenure.lastID += uint64(n)
 	o.save(func() {
 		saved = true
 		o.task.Wake()
 	})
-	for !saved {
+	for !saved && o.inTenure() {
 		o.task.Park()
 	}
 	return first

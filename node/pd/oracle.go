@@ -1,65 +1,66 @@
 package pd
 
 import (
-	"time"
-
 	"github.com/txnsim/txnsim/txn"
-	"github.com/txnsim/txnsim/world"
+	"github.com/txnsim/txnsim/txn/event"
 )
 
 // saveAhead is how far past the clock the saved ceiling is put.
 const saveAhead txn.Millis = 3000
 
-// An oracle issues timestamps only below a ceiling that is synced to disk. After a crash it goes on from that ceiling,
-// so timestamps rise even if the clock has gone back.
+// firstCeiling is that of a cluster which has issued no timestamp.
+var firstCeiling = txn.Millis(1).Timestamp()
+
+// An oracle issues timestamps only below a ceiling that is committed to the drivers' log. The next leader goes on from
+// that ceiling, so timestamps rise even if its clock is behind.
 //
-// It raises the ceiling a little before it gets there, so that requests seldom wait for the disk.
+// It raises the ceiling a little before it gets there, so that requests seldom wait for the log.
+// The zero oracle issues nothing.
 type oracle struct {
-	last          txn.Timestamp
-	syncedCeiling txn.Timestamp
-	stalled       []stalledRequest // the requests that wait for the next ceiling to be synced
+	last         txn.Timestamp
+	savedCeiling txn.Timestamp
 }
 
-type stalledRequest struct {
-	from    world.Sender
-	request *txn.PDRequest
+// clock returns the wall clock, as far as timestamps follow it.
+func (pd *PD) clock() txn.Timestamp {
+	return txn.ToMillis(pd.host.Wall().Truncate(pd.config.TimestampGranularity)).Timestamp()
 }
 
-// issue takes the next timestamp and extra more, and returns the last, or zero if it must wait for the disk.
+// syncTimestamp gives a new leader a window of its own, above all that its predecessors may have issued.
+func (pd *PD) syncTimestamp() {
+	t := pd.tenure
+	from := t.ceiling
+	pd.raiseCeiling(max(from, pd.clock()), func() {
+		pd.last = from
+		t.synced = true
+	})
+}
+
+// issue takes the next timestamp and extra more, and returns the last, or zero if it must wait for the log.
 func (pd *PD) issue(extra txn.Timestamp) txn.Timestamp {
-	ts := max(pd.last+1, txn.ToMillis(pd.host.Wall().Truncate(pd.config.TimestampGranularity)).Timestamp())
+	ts := max(pd.last+1, pd.clock())
 	// A client counts back from the last one, in the logical part alone.
 	ts = max(ts, (ts+extra).Physical().Timestamp()) + extra
-	if pd.syncedCeiling == pd.ceiling && ts.Physical()+saveAhead/3 >= pd.ceiling.Physical() {
-		pd.raiseCeiling((ts.Physical() + saveAhead).Timestamp())
+	if pd.savedCeiling == pd.tenure.ceiling && ts.Physical()+saveAhead/3 >= pd.savedCeiling.Physical() {
+		pd.raiseCeiling(ts, func() {})
 	}
-	if ts >= pd.syncedCeiling {
+	if ts >= pd.savedCeiling {
 		return 0
 	}
 	pd.last = ts
 	return ts
 }
 
-// Lead is how far timestamps are ahead of the clock, as they are after a crash. No lock ages until the clock has caught up.
-func (pd *PD) Lead() time.Duration {
-	return max(pd.last.Physical().Duration()-pd.host.Wall(), 0)
-}
-
-// SyncedCeiling returns the ceiling in the synced part of a placement driver's disk. It is for checkers.
-func SyncedCeiling(disk *world.Disk) txn.Timestamp {
-	var saved state
-	saved.decode(disk.Synced()[0])
-	return saved.ceiling
-}
-
-func (pd *PD) raiseCeiling(ceiling txn.Timestamp) {
-	pd.ceiling = ceiling
+// raiseCeiling saves a window that starts at from. Once that is done it calls saved, and serves those who wait.
+func (pd *PD) raiseCeiling(from txn.Timestamp, saved func()) {
+	ceiling := (from.Physical() + saveAhead).Timestamp()
+	pd.tenure.ceiling = ceiling
 	pd.save(func() {
-		pd.syncedCeiling = ceiling
-		stalled := pd.stalled
-		pd.stalled = nil
-		for _, s := range stalled {
-			pd.serveWithTimestamp(s.from, s.request)
+		pd.savedCeiling = ceiling
+		saved()
+		if pd.host.Traced() {
+			pd.host.Emit(event.WindowSaved{Driver: pd.host.Name(), Ceiling: ceiling})
 		}
+		pd.serveStalled()
 	})
 }

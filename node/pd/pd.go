@@ -1,54 +1,64 @@
-// Package pd is the placement driver: the timestamp oracle, the map of Regions, the GC safe
-// point, and the operators that transfer, split, merge and move. It is one process with a disk.
+// Package pd is the placement driver: the timestamp oracle, the map of Regions, the GC safe point, and the operators
+// that transfer, split, merge and move. A cluster has one or several. They share a log, and the one with the lease serves.
 package pd
 
 import (
+	"slices"
+
 	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/node/etcd"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
-	"github.com/txnsim/txnsim/txn/codec"
 	"github.com/txnsim/txnsim/world"
 )
 
-// state is what survives a crash.
-type state struct {
-	ceiling            txn.Timestamp // above every timestamp that has been issued
-	lastID             uint64
-	advancedSafePoint  txn.Timestamp // the furthest that GC has been allowed to go
-	publishedSafePoint txn.Timestamp // at which stores may drop old versions
-	drops              []txn.Drop
-	regions            []*regionInfo // by start key; there may be gaps
-}
-
-// A PD is the placement driver from a start to the next crash.
+// A PD is one placement driver from a start to the next crash.
 type PD struct {
 	host   *world.Host
 	config *config.Config
-	state
+	id     etcd.ID
+	etcd   *etcd.Member
+	onLead func()
+
+	campaigning bool
+	tenure      *tenure // nil unless it has the leader key
 	oracle
+	stalled []stalledRequest
+
+	// Every driver keeps these two from what it is told, whether it leads or not.
+	regions []*regionInfo // by start key; there may be gaps
 	holds
+
 	waitingOperators []*sim.Task // operators that wait for a report
 	lastTimedOut     *Change
 	peerMovers       map[txn.RegionID]*operator // the operator that is moving each Region's peers
 }
 
-// Install writes the first state of a placement driver's disk. IDs up to lastID are taken.
-func Install(disk *world.Disk, routes []txn.Route, lastID uint64) {
-	s := state{ceiling: txn.Millis(1).Timestamp(), lastID: lastID}
-	for _, route := range routes {
-		s.regions = append(s.regions, &regionInfo{Report: Report{Route: route}})
-	}
-	disk.Install(s.encode())
+// A stalledRequest waits for the driver to lead, or for its next ceiling to be saved.
+type stalledRequest struct {
+	from    world.Sender
+	request *txn.PDRequest
 }
 
-// Start recovers a placement driver from its disk.
-func Start(host *world.Host, c *config.Config) *PD {
-	pd := &PD{host: host, config: c, peerMovers: map[txn.RegionID]*operator{}}
-	pd.decode(host.Recover()[0])
-	pd.last, pd.syncedCeiling = pd.ceiling, pd.ceiling
-	if host.Restarted() {
-		pd.holdsUnknownUntil = host.Now() + holdLifetime
+// Install writes the first state of a placement driver's disk. IDs up to lastID are taken.
+func Install(disk *world.Disk, routes []txn.Route, lastID uint64) {
+	var regions []*regionInfo
+	for _, route := range routes {
+		regions = append(regions, &regionInfo{Report: Report{Route: route}})
 	}
+	first := state{ceiling: firstCeiling, lastID: lastID}
+	etcd.Install(disk, first.encode(regions))
+}
+
+// Start recovers a placement driver from its disk. Its machine must be registered under txn.PDService.
+// It calls onLead each time that it takes the leader key.
+func Start(host *world.Host, c *config.Config, onLead func()) *PD {
+	drivers := host.Lookup(txn.PDService)
+	pd := &PD{
+		host: host, config: c, id: etcd.ID(slices.Index(drivers, host.Addr()) + 1), onLead: onLead,
+		peerMovers: map[txn.RegionID]*operator{},
+	}
+	pd.etcd = etcd.Start(host, pd.id, etcd.Config{Members: drivers, Tick: c.PDTick(), LeaseTTL: c.PDLease(), OnChange: pd.checkLeadership})
 	return pd
 }
 
@@ -56,11 +66,38 @@ func Start(host *world.Host, c *config.Config) *PD {
 func (pd *PD) Receive(from world.Sender, m world.Message) {
 	switch m := m.(type) {
 	case *txn.PDRequest:
-		pd.serve(from, m)
+		pd.onRequest(from, m)
+	case *etcd.Message:
+		pd.etcd.Receive(m)
 	case *Heartbeat:
 		pd.onHeartbeat(from.Addr, m)
 	case StalePeerCheck:
-		pd.onStalePeerCheck(m)
+		if pd.hasLease() {
+			pd.onStalePeerCheck(m)
+		}
+	}
+}
+
+func (pd *PD) onRequest(from world.Sender, request *txn.PDRequest) {
+	switch {
+	case request.Op == txn.HoldSafePoint:
+		pd.hold(from.Addr, request.TS)
+	case request.Op == txn.DropHold:
+		pd.dropHold(from.Addr, request.TS)
+	case pd.hasLease():
+		pd.serve(from, request)
+	case pd.tenure == nil && pd.leadsSoon():
+		pd.stalled = append(pd.stalled, stalledRequest{from, request})
+	default:
+		pd.refuse(from, request)
+	}
+}
+
+func (pd *PD) serveStalled() {
+	stalled := pd.stalled
+	pd.stalled = nil
+	for _, s := range stalled {
+		pd.onRequest(s.from, s.request)
 	}
 }
 
@@ -72,16 +109,12 @@ func (pd *PD) serve(from world.Sender, request *txn.PDRequest) {
 			reply.Route = e.Route
 		}
 		pd.host.Reply(from, reply)
-	case txn.HoldSafePoint:
-		pd.hold(from.Addr, request.TS)
-	case txn.DropHold:
-		pd.dropHold(from.Addr, request.TS)
 	case txn.FinishDrop:
 		pd.finishDrop(from, request)
 	case txn.PublishSafePoint:
-		pd.publishedSafePoint = max(pd.publishedSafePoint, request.TS)
+		pd.tenure.publishedSafePoint = max(pd.tenure.publishedSafePoint, request.TS)
 		pd.replyOnceSaved(from, &txn.PDReply{Request: request})
-	case txn.GetTimestamp, txn.BeginTxn, txn.ScheduleDrop, txn.AdvanceSafePoint:
+	default:
 		pd.serveWithTimestamp(from, request)
 	}
 }
@@ -103,44 +136,16 @@ func (pd *PD) serveWithTimestamp(from world.Sender, request *txn.PDRequest) {
 	}
 }
 
-// save writes the whole state, and calls done once it is synced.
+// save writes the leader's whole state to the log, and calls done once it is committed, unless the tenure has ended.
 func (pd *PD) save(done func()) {
-	pd.host.Rewrite()
-	pd.host.Append(pd.encode())
-	pd.host.Sync(nil, sim.Func(done))
+	t := pd.tenure
+	pd.etcd.Put(t.encode(pd.regions), func() {
+		if pd.tenure == t {
+			done()
+		}
+	})
 }
 
 func (pd *PD) replyOnceSaved(to world.Sender, reply *txn.PDReply) {
 	pd.save(func() { pd.host.Reply(to, reply) })
-}
-
-func (s *state) encode() []byte {
-	w := new(codec.Writer)
-	codec.Put(w, s.ceiling)
-	codec.Put(w, s.lastID)
-	codec.Put(w, s.advancedSafePoint)
-	codec.Put(w, s.publishedSafePoint)
-	w.Len(len(s.drops))
-	for _, drop := range s.drops {
-		w.Range(drop.Range)
-		codec.Put(w, drop.TS)
-	}
-	w.Len(len(s.regions))
-	for _, e := range s.regions {
-		w.Region(e.Region)
-		codec.Put(w, e.Leader)
-	}
-	return *w
-}
-
-func (s *state) decode(record []byte) {
-	r := new(codec.Reader(record))
-	s.ceiling, s.lastID = codec.Get[txn.Timestamp](r), codec.Get[uint64](r)
-	s.advancedSafePoint, s.publishedSafePoint = codec.Get[txn.Timestamp](r), codec.Get[txn.Timestamp](r)
-	for range r.Len() {
-		s.drops = append(s.drops, txn.Drop{Range: r.Range(), TS: codec.Get[txn.Timestamp](r)})
-	}
-	for range r.Len() {
-		s.regions = append(s.regions, &regionInfo{Report: Report{Route: txn.Route{Region: r.Region(), Leader: codec.Get[txn.StoreID](r)}}})
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/txnsim/txnsim/node/config"
+	"github.com/txnsim/txnsim/node/etcd"
 	"github.com/txnsim/txnsim/node/pd"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/sim/seeded"
@@ -45,16 +46,18 @@ func play(t interface {
 	w := world.New(s, settings.World)
 	r := new(rig)
 	r.machine = w.Add("pd", func(h *world.Host) world.Receiver {
-		r.driver = pd.Start(h, &settings)
+		r.driver = pd.Start(h, &settings, func() {})
 		return r.driver
 	})
 	pd.Install(&r.machine.Disk, []txn.Route{{Region: region(1, "", "", 1, 1), Leader: 1}}, 1)
+	w.Register(txn.PDService, r.machine.Addr)
 	r.machine.Start()
 	w.Add("s1", func(h *world.Host) world.Receiver {
 		r.host = h
 		h.Go(func(task *sim.Task) {
 			defer s.Stop()
 			r.task = task
+			task.Sleep(10 * time.Millisecond) // for the driver to take the leader key
 			script(r)
 		})
 		return world.ReceiverFunc(func(_ world.Sender, m world.Message) { r.inbox = append(r.inbox, m) })
@@ -65,7 +68,7 @@ func play(t interface {
 }
 
 func (r *rig) ask(request txn.PDRequest) *txn.PDReply {
-	reply, err := r.host.Call(r.task, txn.PDAddr, &request, time.Minute)
+	reply, err := r.host.Call(r.task, r.machine.Addr, &request, time.Minute)
 	if err != nil {
 		panic(err)
 	}
@@ -75,7 +78,7 @@ func (r *rig) ask(request txn.PDRequest) *txn.PDReply {
 // tell sends a message, and returns those that come back within a moment.
 func (r *rig) tell(m world.Message) []world.Message {
 	r.inbox = nil
-	r.host.Send(txn.PDAddr, m)
+	r.host.Send(r.machine.Addr, m)
 	r.task.Sleep(10 * time.Millisecond)
 	return r.inbox
 }
@@ -100,7 +103,7 @@ func TestTimestampsRiseThroughCrashesAndClockJumps(t *testing.T) {
 					r.restart()
 				}
 				ts := r.ask(txn.PDRequest{Op: txn.GetTimestamp}).TS
-				if ceiling := pd.SyncedCeiling(&r.machine.Disk); ts <= last || ts >= ceiling {
+				if ceiling := etcd.SyncedCeiling(&r.machine.Disk); ts <= last || ts >= ceiling {
 					t.Errorf("issued %s after %s, with the ceiling at %s", ts, last, ceiling)
 				}
 				last = ts

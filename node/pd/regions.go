@@ -15,26 +15,26 @@ type regionInfo struct {
 	reportedAt time.Duration
 }
 
-func (s *state) find(key txn.Key) *regionInfo {
-	if i := txn.Upto(s.regions, key); i > 0 && s.regions[i-1].Contains(key) {
-		return s.regions[i-1]
+func (pd *PD) find(key txn.Key) *regionInfo {
+	if i := txn.Upto(pd.regions, key); i > 0 && pd.regions[i-1].Contains(key) {
+		return pd.regions[i-1]
 	}
 	return nil
 }
 
 // requested returns the Region that a GetRegion asks for, or nil.
-func (s *state) requested(request *txn.PDRequest) *regionInfo {
+func (pd *PD) requested(request *txn.PDRequest) *regionInfo {
 	if !request.ByEnd {
-		return s.find(request.Range.Start)
+		return pd.find(request.Range.Start)
 	}
-	region, _ := txn.ByEnd(s.regions, request.Range.End)
+	region, _ := txn.ByEnd(pd.regions, request.Range.End)
 	return region
 }
 
 // successor returns the Region with that ID, or the one that it has been merged into, or nil if neither is known.
-func (s *state) successor(id txn.RegionID) *regionInfo {
-	if i := slices.IndexFunc(s.regions, func(e *regionInfo) bool { return e.ID == id || slices.Contains(e.Absorbed, id) }); i >= 0 {
-		return s.regions[i]
+func (pd *PD) successor(id txn.RegionID) *regionInfo {
+	if i := slices.IndexFunc(pd.regions, func(e *regionInfo) bool { return e.ID == id || slices.Contains(e.Absorbed, id) }); i >= 0 {
+		return pd.regions[i]
 	}
 	return nil
 }
@@ -42,16 +42,14 @@ func (s *state) successor(id txn.RegionID) *regionInfo {
 func (pd *PD) onHeartbeat(from world.Addr, h *Heartbeat) {
 	for _, report := range h.Reports {
 		pd.updateRegion(report)
-		if report.Merging.ID != 0 {
+		if report.Merging.ID != 0 && pd.hasLease() {
 			pd.watchMerge(report)
 		}
 	}
-	if h.Periodic && pd.publishedSafePoint != 0 {
-		pd.host.Send(from, txn.Collect{SafePoint: pd.publishedSafePoint})
+	if h.Periodic && pd.hasLease() && pd.tenure.publishedSafePoint != 0 {
+		pd.host.Send(from, txn.Collect{SafePoint: pd.tenure.publishedSafePoint})
 	}
-	for _, t := range pd.waitingOperators {
-		t.Wake()
-	}
+	pd.wakeOperators()
 }
 
 // updateRegion replaces the Regions that a report overlaps, unless one of them is newer. Every split or merge of a

@@ -16,8 +16,8 @@ var probeHeldBack = sim.NewProbe("gc.held-back", "a live transaction holds the s
 const holdLifetime = 30 * time.Second
 
 // holds are the start timestamps of live transactions, which the safe point must not pass. They are kept in memory
-// only, so after a crash the safe point stays where it is for one holdLifetime, in which every live client renews its
-// hold.
+// only, so under a new leader the safe point stays where it is for one holdLifetime, in which every live client renews
+// its hold.
 type holds struct {
 	byClient          []hold
 	holdsUnknownUntil time.Duration
@@ -53,24 +53,24 @@ func (pd *PD) advanceSafePoint(to world.Sender, request *txn.PDRequest, now txn.
 		pd.host.Hit(probeHeldBack, nil)
 	}
 	if pd.host.Now() >= pd.holdsUnknownUntil {
-		pd.advancedSafePoint = max(pd.advancedSafePoint, allowed)
+		pd.tenure.advancedSafePoint = max(pd.tenure.advancedSafePoint, allowed)
 	}
-	due := slices.DeleteFunc(slices.Clone(pd.drops), func(d txn.Drop) bool { return d.TS > pd.advancedSafePoint })
-	pd.replyOnceSaved(to, &txn.PDReply{Request: request, TS: pd.advancedSafePoint, Drops: due})
+	due := slices.DeleteFunc(slices.Clone(pd.tenure.drops), func(d txn.Drop) bool { return d.TS > pd.tenure.advancedSafePoint })
+	pd.replyOnceSaved(to, &txn.PDReply{Request: request, TS: pd.tenure.advancedSafePoint, Drops: due})
 }
 
 func (pd *PD) scheduleDrop(to world.Sender, request *txn.PDRequest, now txn.Timestamp) {
 	drop := txn.Drop{Range: request.Range, TS: now}
-	pd.drops = append(pd.drops, drop)
+	pd.tenure.drops = append(pd.tenure.drops, drop)
 	pd.host.Emit(event.RangeDrop{Drop: drop})
 	pd.replyOnceSaved(to, &txn.PDReply{Request: request, TS: now})
 }
 
 func (pd *PD) finishDrop(to world.Sender, request *txn.PDRequest) {
 	var finished []txn.Drop
-	if i := slices.IndexFunc(pd.drops, func(d txn.Drop) bool { return d.TS == request.TS }); i >= 0 {
-		finished = append(finished, pd.drops[i])
-		pd.drops = slices.Delete(pd.drops, i, i+1)
+	if i := slices.IndexFunc(pd.tenure.drops, func(d txn.Drop) bool { return d.TS == request.TS }); i >= 0 {
+		finished = append(finished, pd.tenure.drops[i])
+		pd.tenure.drops = slices.Delete(pd.tenure.drops, i, i+1)
 	}
 	pd.save(func() {
 		for _, drop := range finished {

@@ -125,7 +125,7 @@ func (p *peer) tickElection() {
 	if p.region != nil {
 		check.ConfVer = p.region.Epoch.ConfVer
 	}
-	p.store.host.Send(txn.PDAddr, check)
+	p.store.pd.Send(check)
 	if p.mayCampaign() {
 		p.hit(probeTimedOut)
 		p.campaign()
@@ -238,11 +238,11 @@ func (p *peer) syncMaxTS() {
 		request := &txn.PDRequest{By: s.host.Name(), Op: txn.GetTimestamp}
 		for p.isLeader() && p.term == term && !p.maxTSSynced {
 			stamp := p.stamp()
-			reply, err := s.host.Call(t, txn.PDAddr, request, config.HeartbeatTicks*s.config.RaftTick)
+			reply, err := s.pd.Call(t, request, config.HeartbeatTicks*s.config.RaftTick)
 			if err != nil {
 				t.Sleep(s.config.RaftTick)
 			} else if p.isLeader() && p.stamp() == stamp {
-				s.scheduler.RaiseMaxTS(reply.(*txn.PDReply).TS)
+				s.scheduler.RaiseMaxTS(reply.TS)
 				p.maxTSSynced = true
 			}
 		}

@@ -148,7 +148,7 @@ func (p *peer) report() pd.Report {
 // with it.
 func (p *peer) heartbeatPD(others ...pd.Report) {
 	if p.serving {
-		p.store.host.Send(txn.PDAddr, &pd.Heartbeat{Reports: append(others, p.report())})
+		p.store.pd.Send(&pd.Heartbeat{Reports: append(others, p.report())})
 	}
 }
 

@@ -49,11 +49,11 @@ func (s *Store) advanceResolvedTS(t *sim.Task) {
 	request := &txn.PDRequest{By: s.host.Name(), Op: txn.GetTimestamp}
 	for {
 		t.Sleep(s.config.AdvanceTSInterval)
-		reply, err := s.host.Call(t, txn.PDAddr, request, config.HeartbeatTicks*s.config.RaftTick)
+		reply, err := s.pd.Call(t, request, config.HeartbeatTicks*s.config.RaftTick)
 		if err != nil {
 			continue
 		}
-		ts := reply.(*txn.PDReply).TS
+		ts := reply.TS
 		s.scheduler.RaiseMaxTS(ts)
 		for _, p := range s.peers {
 			if p.serving && !p.resolving {

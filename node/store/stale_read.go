@@ -40,14 +40,22 @@ func (p *peer) advanceSafeTS() {
 	p.pendingStates = slices.DeleteFunc(p.pendingStates, func(state readState) bool {
 		applied := state.index <= p.applied
 		if applied && state.region.Epoch.Version == p.Version() {
-			p.safeTS = max(p.safeTS, state.ts)
+			p.setSafeTS(max(p.safeTS, state.ts))
 		}
 		return applied
 	})
 }
 
 // forgetSafeTS follows a merge, or a snapshot that may hold one: the safe timestamp says nothing of the keys gained.
-func (p *peer) forgetSafeTS() { p.safeTS = 0 }
+func (p *peer) forgetSafeTS() { p.setSafeTS(0) }
+
+func (p *peer) setSafeTS(ts txn.Timestamp) {
+	changed := ts != p.safeTS
+	p.safeTS = ts
+	if changed && p.store.host.Traced() {
+		p.store.host.Emit(event.SafeTS{Peer: p.event(), TS: ts})
+	}
+}
 
 func isStaleRead(request *txn.Request) bool {
 	_, reads := request.Command.(*txn.Read)

@@ -39,6 +39,7 @@ type Store struct {
 	rules     *txn.Rules
 	scheduler *scheduler.Scheduler
 	detector  *deadlock.Detector
+	pd        *txn.PDLink
 	budget    memlock.Budget
 
 	peers    []*peer // sorted by Region ID
@@ -67,9 +68,10 @@ func Start(host *world.Host, id txn.StoreID, c *config.Config) *Store {
 	rules := c.Rules()
 	s := &Store{
 		host: host, id: id, config: c, rules: rules, startedAt: host.Now(), tombstones: map[txn.RegionID]txn.PeerID{},
-		budget:   memlock.Budget{Rules: rules, PeerLimit: c.MemlockPeerLimit, StoreLimit: c.MemlockStoreLimit},
-		detector: deadlock.New(host, id, &c.StoreConfig),
+		budget: memlock.Budget{Rules: rules, PeerLimit: c.MemlockPeerLimit, StoreLimit: c.MemlockStoreLimit},
+		pd:     txn.NewPDLink(host),
 	}
+	s.detector = deadlock.New(host, id, &c.StoreConfig, s.pd)
 	s.scheduler = scheduler.New(host, id, &c.StoreConfig, rules, s, s.detector)
 	s.recover()
 	host.Set(&s.ticker, host.Jitter(c.RaftTick), (*tickDue)(s))
@@ -137,7 +139,7 @@ func (t *tickDue) Fire() {
 				heartbeat.Reports = append(heartbeat.Reports, p.report())
 			}
 		}
-		s.host.Send(txn.PDAddr, heartbeat)
+		s.pd.Send(heartbeat)
 	}
 	s.checkpointIfDue()
 }

@@ -140,6 +140,9 @@ func (s *interleaving) inject(f faults.Fault) {
 	case script.Transfer:
 		s.leaders.noteTransfer(action)
 		step.Background = true
+	case script.TransferPD:
+		s.leaders.driver = action.To
+		step.Background = true
 	case script.GC:
 		s.prepareGC()
 		step.Background = true

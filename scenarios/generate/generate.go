@@ -45,6 +45,7 @@ func draw(system harness.System, c sim.Choices, focus harness.Focus, p *profile)
 	g.drawSettings(interleaved)
 	g.drawTransactions()
 	g.drawFaultKinds()
+	g.drawDrivers()
 	g.drawLostCommands()
 	g.drawSkew()
 	if interleaved {
@@ -145,7 +146,8 @@ func (g *generator) drawTransactions() {
 // It favours changes of leader, and the faults that keep an old leader from learning of one.
 func (g *generator) drawFaultKinds() {
 	general, planned := sim.Pick(g, 3, 10, 30), sim.Pick(g, 0, 25, 75)
-	for _, kind := range nemesis.Kinds() {
+	kinds := slices.DeleteFunc(nemesis.Kinds(), func(k faults.Kind) bool { return k.Name == nemesis.Failover }) // See drawDrivers.
+	for _, kind := range kinds {
 		percent := general
 		switch kind.Name {
 		case "transfer":
@@ -164,7 +166,7 @@ func (g *generator) drawFaultKinds() {
 		}
 	}
 	if g.kinds == nil {
-		g.kinds = []string{sim.Pick(g, nemesis.Kinds()...).Name}
+		g.kinds = []string{sim.Pick(g, kinds...).Name}
 	}
 	g.keepAllowedKinds()
 }

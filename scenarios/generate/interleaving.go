@@ -75,6 +75,7 @@ func (g *generator) drawInterleaving() {
 	}
 	s.leaders = newLeaderGuess(g)
 	s.setUpMix()
+	s.addFailovers()
 	for i := range sim.Pick(g, g.profile.scriptClients...) {
 		s.idleClients = append(s.idleClients, "T"+strconv.Itoa(i+1))
 	}

@@ -11,6 +11,8 @@ import (
 type leaderGuess struct {
 	layout          node.Layout
 	current, former []txn.StoreID
+	// driver is the number of the placement driver that was last asked to lead, or zero.
+	driver int
 	// misroutePercent is the chance that a transaction is given a route to the current or the former leader.
 	misroutePercent int
 	// stalledPercent is the chance that the last transfer is taken not to have happened. It is zero until the round has set a trap.

@@ -78,7 +78,7 @@ func (s *interleaving) silenceClient(t *transaction) {
 	s.startEpisode(s.mix.Rule(faults.Drop, heartbeats))
 	if s.chance(50) {
 		// This also ends its hold on the safe point.
-		s.startEpisode(faults.EpisodeOf(faults.Partition{Sides: [][]string{{t.client}, {script.PD}}}))
+		s.startEpisode(faults.EpisodeOf(faults.Partition{Sides: [][]string{{t.client}, s.cluster.PDNames()}}))
 	}
 	ttl := max(s.times["lock-ttl"], s.times["managed-lock-ttl"])
 	if window := s.times["async-commit-window"]; t.options.Commit == txn.AsyncCommit && window < s.longWait() {

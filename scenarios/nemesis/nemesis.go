@@ -43,6 +43,10 @@ func Kinds() []faults.Kind {
 			Draw:    func(_ *faults.Mix, c sim.Choices) faults.Episode { return planned(c, script.GC{}, nil) },
 		},
 		faults.Kind{Name: "misroute", Summary: "a client takes the wrong store for a Region's leader", Draw: misroute},
+		faults.Kind{
+			Name: Failover, Summary: "the leader of several placement drivers hands over, crashes, pauses or is cut off", Draw: failover,
+			LeadsTo: []string{"failover.resigned", "failover.elected", "etcd", "sync"},
+		},
 	)
 }
 
@@ -79,6 +83,24 @@ func misroute(m *faults.Mix, c sim.Choices) faults.Episode {
 	return planned(c, script.Route{Client: sim.Pick(c, clients...), Key: key(m), Store: store(sim.Pick(c, m.Servers...))}, nil)
 }
 
+// Failover names the kind of fault that needs several placement drivers.
+const Failover = "failover"
+
+// failover mostly hands over, since the others change the leader only if they outlast an election and a lease.
+func failover(m *faults.Mix, c sim.Choices) faults.Episode {
+	const plannedPercent = 50
+	if len(m.Services) < 2 {
+		return faults.Episode{}
+	}
+	leader := m.ServiceLeader()
+	if sim.Chance(c, plannedPercent) {
+		from := slices.Index(m.Services, leader) + 1
+		to := (from+c.IntN(len(m.Services)-1))%len(m.Services) + 1
+		return planned(c, script.TransferPD{To: to}, script.TransferPD{To: from})
+	}
+	return faults.EpisodeOf(sim.Pick[faults.Step](c, faults.Crash{Who: leader}, faults.Pause{Who: leader}, faults.Isolate{Who: leader}))
+}
+
 func key(m *faults.Mix) txn.Key { return txn.Key(m.Key()) }
 
 func store(name string) txn.StoreID {
@@ -100,7 +122,7 @@ func KindsNamed(names []string) []faults.Kind {
 // Mix returns the mix of those kinds, for a cluster with those clients and keys. There must be a key. The caller sets its period.
 func Mix(kinds []faults.Kind, layout *script.Layout, clients []string, keys []txn.Key) faults.Mix {
 	m := faults.Mix{
-		Catalog: node.Points(), Kinds: kinds, Servers: layout.StoreNames(), Services: []string{script.PD}, Clients: clients,
+		Catalog: node.Points(), Kinds: kinds, Servers: layout.StoreNames(), Services: layout.PDNames(), Clients: clients,
 		Chatter: "raft", MaxDrift: config.MaxDriftPercent,
 	}
 	if slices.ContainsFunc(m.Kinds, func(k faults.Kind) bool { return k.Name == "gc" }) {

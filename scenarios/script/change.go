@@ -15,10 +15,12 @@ import (
 // plannedChange is the traits of a step that changes the cluster, and ends with ok or an error.
 var plannedChange = harness.Traits{HasResult: true}
 
-// operate has the placement driver change a Region.
+// operate gives work to the placement driver that leads.
 func operate(e *harness.Env, step harness.Step, change func(*sim.Task, *pd.PD) error) *harness.Activity {
 	e.Result.Faults++
-	return e.Go(step, PD, func(t *sim.Task) harness.Answer { return Outcome(change(t, clusterOf(e).Nodes().PD())) })
+	nodes := clusterOf(e).Nodes()
+	leader := nodes.PD()
+	return e.Go(step, nodes.PDMachine().Name, func(t *sim.Task) harness.Answer { return Outcome(change(t, leader)) })
 }
 
 // Transfer moves the leadership of a key's Region.

@@ -19,6 +19,7 @@ const DefaultStores = 3
 // A Layout is how a scenario's cluster starts.
 type Layout struct {
 	Stores  int
+	PDs     int       // the number of placement drivers; zero means one
 	Regions []txn.Key // the split points, in order
 	Leaders []Leader
 	Load    []txn.Pair
@@ -43,7 +44,7 @@ func LayoutOf(s *Scenario) *Layout { return s.Layout.(*Layout) }
 
 // Nodes returns the layout as the cluster takes it.
 func (l *Layout) Nodes() node.Layout {
-	nodes := node.Layout{Stores: l.Stores, Splits: l.Regions, Load: l.Load, Leaders: map[int]txn.StoreID{}}
+	nodes := node.Layout{Stores: l.Stores, PDs: l.PDs, Splits: l.Regions, Load: l.Load, Leaders: map[int]txn.StoreID{}}
 	for _, leader := range l.Leaders {
 		nodes.Leaders[nodes.RegionOf(leader.Key)] = leader.Store
 	}
@@ -58,7 +59,7 @@ func (l *Layout) StoreNames() (names []string) {
 	return names
 }
 
-var layoutVerbs = []string{"stores", "regions", "leader", "load"}
+var layoutVerbs = []string{"stores", "pds", "regions", "leader", "load"}
 
 // Parse implements harness.Layout.
 func (l *Layout) Parse(verb string, line *harness.Line) {
@@ -66,6 +67,9 @@ func (l *Layout) Parse(verb string, line *harness.Line) {
 	case "stores":
 		l.Stores = line.Int("the number of stores")
 		line.Fail(checkStores(l.Stores))
+	case "pds":
+		l.PDs = line.Int("the number of placement drivers")
+		line.Fail(checkPDs(l.PDs))
 	case "regions":
 		for _, word := range line.Rest("a split point") {
 			l.addRegion(line, txn.Key(word.Text))
@@ -96,6 +100,9 @@ func (l *Layout) Lines() (lines []string) {
 	if l.Stores != DefaultStores {
 		lines = append(lines, fmt.Sprint("stores ", l.Stores))
 	}
+	if l.PDs != 0 {
+		lines = append(lines, fmt.Sprint("pds ", l.PDs))
+	}
 	lines = append(lines, harness.ListLines("regions", l.Regions, quoteKey)...)
 	for _, leader := range l.Leaders {
 		lines = append(lines, fmt.Sprintf("leader %s %s", quoteKey(leader.Key), leader.Store))
@@ -106,7 +113,7 @@ func (l *Layout) Lines() (lines []string) {
 
 // Rename implements harness.Layout. Where two keys get one name, the first row and one split point remain.
 func (l *Layout) Rename(r faults.Renamer) harness.Layout {
-	renamed := &Layout{Stores: l.Stores, HasGateway: l.HasGateway, Regions: renameKeys(r, l.Regions)}
+	renamed := &Layout{Stores: l.Stores, PDs: l.PDs, HasGateway: l.HasGateway, Regions: renameKeys(r, l.Regions)}
 	slices.Sort(renamed.Regions)
 	renamed.Regions = slices.Compact(renamed.Regions)
 	for _, leader := range l.Leaders {
@@ -140,6 +147,7 @@ func (l *Layout) Validate(s *harness.Scope) {
 			s.Failf("%s stands for the programs that connect, so it cannot name a client of the script", Gateway)
 		}
 	}
+	l.validatePDs(s)
 	s.Fail(checkStores(l.Stores))
 	s.Fail(checkLoad(len(l.Load)))
 	s.Count(regionCount, len(l.Regions)+1, MaxRegions)
@@ -190,6 +198,9 @@ func (l *Layout) CheckName(s *harness.Scope, role faults.Role, name string) {
 	}
 	if key, isLeader := LeaderKey(name); isLeader {
 		s.Fail(checkKey(key))
+		return
+	}
+	if l.checkPDName(s, name) {
 		return
 	}
 	if id, isStore := StoreID(name); isStore {

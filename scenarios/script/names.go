@@ -61,10 +61,11 @@ type aliases struct{}
 
 // Spell puts a reserved name in lower case, apart from the key of a leader.
 func (aliases) Spell(who string) string {
+	_, isDriver := PDNumber(who)
 	switch {
 	case startsLeader(who):
 		return leaderPrefix + who[len(leaderPrefix):]
-	case reserved(who):
+	case isDriver, reserved(who):
 		return strings.ToLower(who)
 	}
 	return who

@@ -32,6 +32,7 @@ func Grammar(workloads []Workload) harness.Grammar {
 	return harness.Grammar{
 		Verbs: map[string]func(*harness.Line) harness.Action{
 			"transfer":     parseTransfer,
+			"transfer-pd":  parseTransferPD,
 			"split":        parseSplit,
 			"merge":        parseMerge,
 			"move":         parseMove,

@@ -35,10 +35,25 @@ func removeLayout(search *shrink.Search) {
 			return search.Try(withLayout(search.Plan(), func(l *script.Layout) { l.Load = rest }))
 		})
 	}
+	removeDrivers(search)
 	for currentLayout(search).Stores != script.DefaultStores {
 		if !removeLastStore(search) {
 			return
 		}
+	}
+}
+
+// removeDrivers goes back to one placement driver, or else to the fewest that can lose one.
+func removeDrivers(search *shrink.Search) {
+	const fewestWithFailover = 3
+	layout := currentLayout(search)
+	if layout.PDs == 0 {
+		return
+	}
+	names := layout.PDNames()
+	alone := search.Plan().Rename(shrink.Replacing(faults.RoleMachine, names, slices.Repeat([]string{script.PDName(1)}, len(names))))
+	if !search.Try(withLayout(alone, func(l *script.Layout) { l.PDs = 0 })) && layout.PDs > fewestWithFailover {
+		search.Try(withLayout(search.Plan(), func(l *script.Layout) { l.PDs = fewestWithFailover }))
 	}
 }
 

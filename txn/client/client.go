@@ -35,6 +35,7 @@ type Client struct {
 // shared is what a client has in common with its background.
 type shared struct {
 	host     *world.Host
+	pd       *txn.PDLink
 	config   *txn.ClientConfig
 	rules    *txn.Rules
 	witness  Witness
@@ -58,6 +59,7 @@ type shared struct {
 func New(host *world.Host, config *txn.ClientConfig, rules *txn.Rules, witness Witness) *Client {
 	s := &shared{
 		host:         host,
+		pd:           txn.NewPDLink(host),
 		config:       config,
 		rules:        rules,
 		witness:      witness,
@@ -88,9 +90,9 @@ func (c *Client) askPD(t *sim.Task, request *txn.PDRequest) (*txn.PDReply, error
 		if err := c.checkDeadline(); err != nil {
 			return nil, err
 		}
-		reply, err := c.host.Call(t, txn.PDAddr, request, c.untilDeadline(min(pdTimeout, c.config.RPCTimeout)))
+		reply, err := c.pd.Call(t, request, c.untilDeadline(min(pdTimeout, c.config.RPCTimeout)))
 		if err == nil {
-			return reply.(*txn.PDReply), nil
+			return reply, nil
 		}
 		if err := b.backoff(t, boPDRPC); err != nil {
 			return nil, err

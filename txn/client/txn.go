@@ -52,7 +52,7 @@ func (c *Client) Begin(t *sim.Task, options txn.Options) (*Txn, error) {
 		return nil, err
 	}
 	if options.At > start {
-		c.host.Send(txn.PDAddr, &txn.PDRequest{By: c.host.Name(), Op: txn.DropHold, TS: start})
+		c.pd.Send(&txn.PDRequest{By: c.host.Name(), Op: txn.DropHold, TS: start})
 		return nil, txn.Fail(txn.FutureTSRead)
 	}
 	x := &Txn{Options: options, Start: start, client: c, began: c.host.Now()}
@@ -67,7 +67,7 @@ type holdDue Txn
 
 func (x *holdDue) Fire() {
 	host := x.client.host
-	host.Send(txn.PDAddr, &txn.PDRequest{By: host.Name(), Op: txn.HoldSafePoint, TS: x.Start})
+	x.client.pd.Send(&txn.PDRequest{By: host.Name(), Op: txn.HoldSafePoint, TS: x.Start})
 	host.Set(&x.safePointHold, holdInterval, x)
 }
 
@@ -75,7 +75,7 @@ func (x *Txn) end() {
 	host := x.client.host
 	x.stopHeartbeat()
 	x.safePointHold.Stop()
-	host.Send(txn.PDAddr, &txn.PDRequest{By: host.Name(), Op: txn.DropHold, TS: x.Start})
+	x.client.pd.Send(&txn.PDRequest{By: host.Name(), Op: txn.DropHold, TS: x.Start})
 	x.emit(event.Ended)
 }
 

@@ -60,6 +60,7 @@ func (r *reply) Label() world.Label {
 // A Detector is one store's deadlock service: the detector itself while it is active, and otherwise its client.
 type Detector struct {
 	host   *world.Host
+	pd     *txn.PDLink
 	store  txn.StoreID
 	active bool
 	graph  graph
@@ -67,8 +68,8 @@ type Detector struct {
 }
 
 // New returns a store's service, not active.
-func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig) *Detector {
-	return &Detector{host: host, store: store, graph: graph{edges: map[txn.Timestamp][]*edge{}, lifetime: config.WaitForLockTimeout}}
+func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig, pd *txn.PDLink) *Detector {
+	return &Detector{host: host, pd: pd, store: store, graph: graph{edges: map[txn.Timestamp][]*edge{}, lifetime: config.WaitForLockTimeout}}
 }
 
 // Active reports whether this store is the detector.
@@ -105,9 +106,9 @@ func (d *Detector) Report(r *Request, found func(cycle []txn.WaitFor)) {
 
 // findDetector asks the placement driver who leads the first Region.
 func (d *Detector) findDetector(t *sim.Task) {
-	m, err := d.host.Call(t, txn.PDAddr, &txn.PDRequest{By: d.host.Name(), Op: txn.GetRegion}, streamTimeout)
+	answer, err := d.pd.Call(t, &txn.PDRequest{By: d.host.Name(), Op: txn.GetRegion}, streamTimeout)
 	if err == nil {
-		d.stream = m.(*txn.PDReply).Route.Leader
+		d.stream = answer.Route.Leader
 	}
 }
 

@@ -201,6 +201,16 @@ func (e Resolved) String() string {
 	return fmt.Sprintf("%s publishes %s as resolved to %s", e.Store, e.Region.ID, e.TS)
 }
 
+// SafeTS is emitted when the timestamp changes up to which a replica serves stale reads. Trace only.
+type SafeTS struct {
+	Peer
+	TS txn.Timestamp
+}
+
+func (e SafeTS) String() string {
+	return fmt.Sprintf("the safe timestamp of %s on %s is %s", e.Region.ID, e.Store, e.TS)
+}
+
 // SnapshotTaken is emitted when a peer is about to let a command read its data. Trace only.
 type SnapshotTaken struct {
 	Peer

@@ -32,7 +32,7 @@ func newStore(t *testing.T) *store {
 	s := &store{t: t, sim: sim.New(1)}
 	config := &txn.StoreConfig{WakeUpDelay: wakeUpDelay, WaitForLockTimeout: waitTimeout}
 	world.New(s.sim, world.DefaultConfig()).Add("s1", func(h *world.Host) world.Receiver {
-		detector := deadlock.New(h, 1, config)
+		detector := deadlock.New(h, 1, config, txn.NewPDLink(h))
 		detector.Reset(true)
 		s.Manager = lockwait.New(h, 1, config, txn.NewRules(txn.Variants{}, 0), detector)
 		return nil

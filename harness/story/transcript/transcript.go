@@ -43,6 +43,8 @@ type Summary struct {
 	Outcome string
 	// Servers have a lane and a card on the page. Services, such as a timestamp oracle, have a lane after them.
 	Servers, Services []string
+	// Cards are the services that have a card too.
+	Cards []string
 	// Background names the servers' own traffic, if Draw gives any row LevelBackground.
 	Background string
 	// Repair, if set, is a setting that closes a known hole which the run has met. A story compares with the run that has it.

@@ -17,6 +17,7 @@ type layout struct {
 	// Cast has the story's clients, which keep their lanes where there are too many.
 	Cast       []string          `json:"cast"`
 	Servers    []string          `json:"servers"`
+	Cards      []string          `json:"cards"`
 	Services   []string          `json:"services"`
 	Rows       columns           `json:"rows"`
 	Topics     []topic           `json:"topics"`
@@ -64,6 +65,7 @@ func layOut(run Run) *layout {
 	t := run.Transcript
 	l := &layout{
 		Label: run.Label, Inconclusive: t.Result.Verdict == checker.Unknown, Otherwise: run.Otherwise, Closing: run.Closing,
+		Cards:   append([]string{}, t.Cards...),
 		Servers: append([]string{}, t.Servers...), Services: append([]string{}, t.Services...), Bands: append([]transcript.Band{}, t.Bands.All...),
 		Evidence: append([]string{}, run.Evidence...), Cast: []string{}, Story: []Line{}, Violations: []Violation{}, Topics: []topic{{}},
 		transcript: t, texts: newTable[string](), lanes: newTable[string](), topicIDs: newTable[string](),

@@ -18,6 +18,7 @@ var (
 	roleSection     = &transcript.Section{Name: "role", Layout: transcript.LayoutBadges, Volatile: true}
 	detectorSection = &transcript.Section{Name: "part in detecting deadlocks", Layout: transcript.LayoutBadges, Volatile: true}
 	statusSection   = &transcript.Section{Name: "table status", Layout: transcript.LayoutChips, Volatile: true}
+	safeTSSection   = &transcript.Section{Name: "safe timestamp", Layout: transcript.LayoutChips, Volatile: true, Incidental: true}
 	tableSection    = &transcript.Section{Name: "lock table", Layout: transcript.LayoutList, Volatile: true}
 	latchSection    = &transcript.Section{Name: "latches", Layout: transcript.LayoutList, Volatile: true, Incidental: true}
 	waiterSection   = &transcript.Section{Name: "waiters", Layout: transcript.LayoutList, Volatile: true}
@@ -40,7 +41,7 @@ type cards struct {
 }
 
 func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards {
-	t.Board.Sections = append(t.Board.Sections, roleSection, detectorSection, logSection, statusSection, tableSection,
+	t.Board.Sections = append(t.Board.Sections, roleSection, detectorSection, logSection, statusSection, safeTSSection, windowSection, tableSection,
 		latchSection, waiterSection, graphSection, lockSection, writeSection, defaultSection)
 	return &cards{
 		board: t.Board, bands: &t.Bands, name: name, leading: map[string]map[txn.RegionID]bool{},
@@ -93,6 +94,12 @@ func (c *cards) read(e sim.Event) {
 		if e.Batch != nil && !e.Refused {
 			c.modify(e.Peer, e.Batch.Modifies, c.board.Set)
 		}
+	case event.SafeTS:
+		text := ""
+		if e.TS != 0 {
+			text = fmt.Sprint(e.Region.ID, " ", e.TS)
+		}
+		c.set(only(peerPanel(e.Peer, safeTSSection), ""), text)
 	case event.Table:
 		c.tableChanged(e)
 	case event.Latches:

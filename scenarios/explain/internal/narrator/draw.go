@@ -7,6 +7,7 @@ import (
 
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/story/transcript"
+	"github.com/txnsim/txnsim/node/etcd"
 	raftstore "github.com/txnsim/txnsim/node/store"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
@@ -79,6 +80,13 @@ func drawMessage(message world.Message, d *transcript.Drawing) {
 	case *txn.PDReply:
 		d.Label = ""
 		d.Client = m.Request.By
+	case *txn.NotPDLeader:
+		d.Style = transcript.StyleRefusal
+		d.Label = "not leader"
+		d.Client = m.Request.By
+	case *etcd.Message:
+		d.Style = transcript.StyleBackground
+		d.Level = transcript.LevelBackground
 	case *raftstore.RaftMessage:
 		d.Style = transcript.StyleBackground
 		d.Level = transcript.LevelBackground

@@ -42,7 +42,11 @@ func (n *Narrator) packet(p world.Packet) {
 			n.acknowledged[peerID{from, m.RegionID}] = index
 		}
 	case *txn.PDReply:
-		if op := m.Request.Op; p.Fate == world.Delivered && (op == txn.BeginTxn || op == txn.GetTimestamp) {
+		isTimestamp := m.Request.Op == txn.BeginTxn || m.Request.Op == txn.GetTimestamp
+		if isTimestamp && p.Fate == world.Sent {
+			n.timestampIssued(p, m)
+		}
+		if isTimestamp && p.Fate == world.Delivered {
 			n.lastTimestamp[p.To] = m.TS
 		}
 	case *txn.Request:

@@ -47,13 +47,14 @@ type Narrator struct {
 	messages
 	regions
 	decisions
+	drivers
 }
 
 // New returns the narrator that writes to a transcript.
 func New(t *transcript.Transcript) *Narrator {
 	n := &Narrator{
 		t: t, transactions: newTransactions(), locks: newLocks(), writes: newWrites(), messages: newMessages(), regions: newRegions(),
-		decisions: newDecisions(),
+		decisions: newDecisions(), drivers: newDrivers(script.LayoutOf(t.Plan)),
 	}
 	n.cards = newCards(t, n.name)
 	t.Client(rawClient).Scripted = true
@@ -110,6 +111,7 @@ func (n *Narrator) Read(e sim.Event, note *transcript.Note) {
 		n.readWaits(e)
 		n.readRegions(e)
 		n.readGC(e)
+		n.readDrivers(e)
 	}
 }
 
@@ -123,7 +125,11 @@ func (n *Narrator) work(weight transcript.Weight, what, where, client string, ke
 // Summary implements transcript.Narrator.
 func (n *Narrator) Summary() transcript.Summary {
 	layout := script.LayoutOf(n.t.Plan)
-	s := transcript.Summary{Outcome: n.outcome(), Servers: layout.StoreNames(), Services: []string{script.PD, script.GCWorker, script.Inspector}}
+	s := transcript.Summary{Outcome: n.outcome(), Servers: layout.StoreNames(), Services: slices.Concat(n.pdNames, []string{script.GCWorker, script.Inspector})}
+	if n.severalDrivers() {
+		s.Cards = n.pdNames
+		s.SetUp = append(s.SetUp, fmt.Sprintf("%s leads the %d placement drivers.", n.pdNames[0], len(n.pdNames)))
+	}
 	s.Background = "Raft"
 	if n.metHole {
 		s.Repair = &harness.Setting{Name: "rules", Value: "repaired"}

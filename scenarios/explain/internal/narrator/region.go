@@ -102,6 +102,8 @@ func (n *Narrator) readRegions(e sim.Event) {
 		n.elected(e)
 	case event.Resolved:
 		n.onPeer(minor, "resolved", e.Peer).Word("%s publishes that nothing more will commit in %s at or below %s", e.Store, e.Region.ID, e.TS)
+	case event.SafeTS:
+		n.onPeer(minor, "safe-ts", e.Peer).Word("%s can now read %s alone at or below %s", e.Store, e.Region.ID, e.TS)
 	case event.SteppedDown:
 		delete(n.successors[e.Store.String()], e.Region.ID)
 		n.onPeer(minor, "stepped-down", e.Peer).Word("%s stops leading %s", e.Store, e.Region.ID)

@@ -21,13 +21,16 @@ func (n *Narrator) stepBegan(step harness.Step, ask *transcript.Note) {
 	case operation.Workload:
 		ask.Word("the workload starts: %d clients share %d operations", a.Clients, a.Operations)
 	case script.Transfer:
-		n.plannedChange(ask, a.Key).Word("pd starts a planned transfer of %s to %s", n.regionName(a.Key), a.To)
+		n.plannedChange(ask, a.Key).Word("%s starts a planned transfer of %s to %s", n.pdLeader, n.regionName(a.Key), a.To)
 	case script.Split:
-		n.plannedChange(ask, a.Key).Word("pd starts a split at %s", word(a.Key))
+		n.plannedChange(ask, a.Key).Word("%s starts a split at %s", n.pdLeader, word(a.Key))
 	case script.Merge:
-		n.plannedChange(ask, a.Key).Word("pd starts to merge %s into its left neighbour", n.regionName(a.Key))
+		n.plannedChange(ask, a.Key).Word("%s starts to merge %s into its left neighbour", n.pdLeader, n.regionName(a.Key))
 	case script.Move:
-		n.plannedChange(ask, a.Key).Word("pd starts to move a replica of %s from %s to %s", n.regionName(a.Key), a.From, a.To)
+		n.plannedChange(ask, a.Key).Word("%s starts to move a replica of %s from %s to %s", n.pdLeader, n.regionName(a.Key), a.From, a.To)
+	case script.TransferPD:
+		ask.Where = n.pdLeader
+		ask.Word("%s is asked to hand the placement drivers over to %s", n.pdLeader, script.PDName(a.To))
 	case script.GC, script.DeleteRange:
 		ask.Where = script.GCWorker
 		n.t.Client(script.GCWorker).Scripted = ask.Scripted
@@ -51,7 +54,7 @@ func (n *Narrator) stepBegan(step harness.Step, ask *transcript.Note) {
 
 // plannedChange makes a step's note one about the Region of a key.
 func (n *Narrator) plannedChange(ask *transcript.Note, key txn.Key) *transcript.Note {
-	ask.Where = script.PD
+	ask.Where = n.pdLeader
 	if region := n.regionOf(key); region != nil {
 		ask.Range = rangeOf(region.Range)
 	}
@@ -73,7 +76,7 @@ func (n *Narrator) stepEnded(e harness.StepEnded, answer *transcript.Note) {
 		if n.lastRefusal != nil && n.lastRefusal.Step == answer.Step {
 			n.lastRefusal.Weight = routine
 		}
-	case script.Transfer:
+	case script.Transfer, script.TransferPD:
 		n.changeEnded(answer, "transfer", e.Err)
 	case script.Split:
 		n.changeEnded(answer, "split", e.Err)

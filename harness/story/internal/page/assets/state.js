@@ -11,7 +11,7 @@ function drawCards(run, row, previous, choice) {
   const since = run.rows.changes[previous] ?? run.made;
   const removed = Map.groupBy(run.removed(since), (change) => run.state.cells[run.state.changes[change][0]][0]);
   const view = { run, since, removed, key: choice.key, tall: choice.tall, redraw: () => drawCards(run, row, previous, choice) };
-  const cards = run.servers.filter((server) => !choice.store || server === choice.store).map((server) => card(view, server, run.lane(row)));
+  const cards = [...run.servers, ...run.cards].filter((server) => !choice.store || server === choice.store).map((server) => card(view, server, run.lane(row)));
 
   const shelf = byId("stores");
   const focused = shelf.contains(document.activeElement) && document.activeElement.closest("[data-store]")?.dataset.store;
@@ -49,7 +49,7 @@ function card(view, server, acting) {
     if (hidden) nodes.push(moreButton(view, id, hidden));
     if (layout === "badges") title.append(...nodes);
     else if (nodes.length) list.append(html("dt", {}, name.replace(/^./, (first) => first.toUpperCase())), html("dd", { class: layout }, nodes));
-    else if (layout === "list") empty.push(name);
+    else if (layout === "list" && view.run.servers.includes(server)) empty.push(name);
   });
   if (view.run.state.sections.length < 2 && !title.childElementCount) title.append(chip("good", "running"));
   const note = empty.length > 0 && html("p", { class: "none" }, `${view.key ? `Nothing for ${view.key} in` : "Empty"}: ${empty.join(", ")}`);

@@ -1,0 +1,65 @@
+package narrator
+
+import (
+	"fmt"
+
+	"github.com/txnsim/txnsim/harness/story/transcript"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
+	"github.com/txnsim/txnsim/world"
+)
+
+var windowSection = &transcript.Section{Name: "timestamp window", Layout: transcript.LayoutChips, Volatile: true, Incidental: true}
+
+// drivers is what the narrator knows of the placement drivers. A lone one has no elections to tell of, and no card.
+type drivers struct {
+	pdNames []string
+	// pdLeader is the latest to be elected.
+	pdLeader string
+}
+
+func newDrivers(layout *script.Layout) drivers {
+	names := layout.PDNames()
+	return drivers{pdNames: names, pdLeader: names[0]}
+}
+
+func (d *drivers) severalDrivers() bool { return len(d.pdNames) > 1 }
+
+func (n *Narrator) readDrivers(e sim.Event) {
+	if !n.severalDrivers() {
+		return
+	}
+	switch e := e.(type) {
+	case event.PDElected:
+		n.pdLeader = e.Driver
+		n.showRole(e.Driver, "leads")
+		n.t.Say(transcript.Cluster, notable, "pd-elected", e.Driver).
+			Word("%s now leads the placement drivers, and issues timestamps from %s on, where the last window ends", e.Driver, e.Ceiling)
+	case event.PDSteppedDown:
+		n.showRole(e.Driver, "")
+		n.showWindow(e.Driver, "")
+		n.t.Say(transcript.Cluster, notable, "pd-stepped-down", e.Driver).With(string(e.Why)).Word("%s stops issuing timestamps: %s", e.Driver, e.Why)
+	case event.WindowSaved:
+		n.showWindow(e.Driver, fmt.Sprint("below ", e.Ceiling))
+		n.t.Say(transcript.Cluster, minor, "window-saved", e.Driver).Word("%s has saved a window of timestamps up to %s", e.Driver, e.Ceiling)
+	}
+}
+
+func (n *Narrator) showRole(driver, role string) {
+	n.t.Bands.Set(driver, transcript.BandLeader, role)
+	n.t.Board.Set(only(transcript.Panel{Machine: driver, Section: roleSection}, ""), transcript.Value{Text: role, Mark: transcript.MarkGood})
+}
+
+func (n *Narrator) showWindow(driver, window string) {
+	n.cards.set(only(transcript.Panel{Machine: driver, Section: windowSection}, ""), window)
+}
+
+// timestampIssued points out a timestamp from a driver that another has replaced.
+func (n *Narrator) timestampIssued(p world.Packet, reply *txn.PDReply) {
+	if p.From != n.pdLeader {
+		n.t.Say(transcript.Cluster, notable, "deposed-issue", p.From).
+			Word("%s issues the timestamp %s to %s, although %s has been elected in its place", p.From, reply.TS, p.To, n.pdLeader).Surprising = true
+	}
+}
