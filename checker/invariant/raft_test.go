@@ -72,6 +72,11 @@ var raftCases = []breach{
 		c.ceiling = 50
 		c.Tap().Replied(pdAddr, client, &txn.PDReply{Request: new(txn.PDRequest), TS: either[txn.Timestamp](bad, 50, 49)})
 	}},
+	{invariant.TimestampFallback, "a batch that reaches back to the last timestamp", func(c *cluster, bad bool) {
+		c.ceiling = 50
+		c.Tap().Replied(pdAddr, client, &txn.PDReply{Request: new(txn.PDRequest), TS: 20})
+		c.Tap().Replied(pdAddr, client, &txn.PDReply{Request: &txn.PDRequest{Extra: either[uint32](bad, 2, 1)}, TS: 22})
+	}},
 }
 
 var leaseCases = []breach{

@@ -78,6 +78,7 @@ var grammar = []struct {
 	{"T wait => None a=B", harness.Step{Action: harness.Wait{Client: "T"}, Want: bare("None", "a=B")}},
 
 	{"transfer k s2", harness.Step{Action: Transfer{"k", 2}}},
+	{"transfer-pd pd1", harness.Step{Action: TransferPD{1}}},
 	{"split k &", harness.Step{Action: Split{"k"}, Background: true}},
 	{"merge k => error", harness.Step{Action: Merge{"k"}, Want: bare("error")}},
 	{"move k s1 s3", harness.Step{Action: Move{"k", 1, 3}}},
