@@ -158,7 +158,7 @@ func (m *Member) silence() time.Duration { return m.host.Now() - m.heardAt }
 
 func (m *Member) resetElectionTimer() {
 	m.heardAt = m.host.Now()
-	m.randomizedTimeout = m.electionTimeout() + m.config.Tick*time.Duration(m.host.Random().IntN(electionTicks))
+	m.randomizedTimeout = m.electionTimeout() + m.config.Tick*time.Duration(m.host.Choose(sim.Timeout, electionTicks))
 }
 
 func (m *Member) tick() {
