@@ -30,7 +30,7 @@ type cluster struct {
 	nodes  *node.Cluster
 
 	sessions map[string]*session
-	byAddr   map[world.Addr]*session
+	byAddr   []*session // nil for a machine that is no client
 	clients  []*session // in order of creation
 	loads    []load
 	app      *app.Run // nil unless the system has an application
@@ -54,7 +54,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	settings.StaleReads = s.parts.Gateway || script.HasStaleRead(env.Plan)
 	c := &cluster{
 		env: env, parts: &s.parts, config: settings, layout: script.LayoutOf(env.Plan),
-		sessions: map[string]*session{}, byAddr: map[world.Addr]*session{},
+		sessions: map[string]*session{},
 	}
 	if s.app != nil {
 		layout := *c.layout
@@ -165,8 +165,8 @@ func (c *cluster) onReturned(e world.Exchange) {
 	if _, fromStore := e.Reply.(*txn.Response); !fromStore {
 		return
 	}
-	if s := c.byAddr[e.From]; s != nil {
-		s.ledger.onReturned(e)
+	if int(e.From) < len(c.byAddr) && c.byAddr[e.From] != nil {
+		c.byAddr[e.From].ledger.onReturned(e)
 	}
 }
 

@@ -44,7 +44,8 @@ func (c *cluster) addSession(name string) {
 		return nil
 	})
 	c.sessions[name] = s
-	c.byAddr[s.machine.Addr] = s
+	c.byAddr = append(c.byAddr, make([]*session, int(s.machine.Addr)-len(c.byAddr))...)
+	c.byAddr = append(c.byAddr, s)
 	c.clients = append(c.clients, s)
 }
 

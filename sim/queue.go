@@ -46,8 +46,12 @@ func (q *queue) remove(slot int32) job {
 	hole := int(q.slots[slot].index)
 	last := q.heap[len(q.heap)-1]
 	q.heap = q.heap[:len(q.heap)-1]
-	if hole < len(q.heap) {
-		q.up(q.down(hole, last), last)
+	switch {
+	case hole == len(q.heap):
+	case hole > 0 && last.before(q.heap[(hole-1)/2]):
+		q.up(hole, last)
+	default:
+		q.down(hole, last)
 	}
 	q.free = append(q.free, slot)
 	return q.slots[slot].job
@@ -62,8 +66,8 @@ func (q *queue) up(i int, e entry) {
 	q.set(i, e)
 }
 
-// down moves the free index i down past every entry that is due before e, and returns where it ends.
-func (q *queue) down(i int, e entry) int {
+// down stores e at the free index i, or as far below it as its children are due before e.
+func (q *queue) down(i int, e entry) {
 	for child := 2*i + 1; child < len(q.heap); child = 2*i + 1 {
 		if child+1 < len(q.heap) && q.heap[child+1].before(q.heap[child]) {
 			child++
@@ -74,7 +78,7 @@ func (q *queue) down(i int, e entry) int {
 		q.set(i, q.heap[child])
 		i = child
 	}
-	return i
+	q.set(i, e)
 }
 
 func (q *queue) set(i int, e entry) {

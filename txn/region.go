@@ -42,6 +42,9 @@ func NewPeer(serial uint64, store StoreID) Peer {
 // Store returns where the peer lives, or zero for no peer.
 func (id PeerID) Store() StoreID { return StoreID(id & (1<<storeBits - 1)) }
 
+// Serial returns the number that tells the peer from the others that its store has had.
+func (id PeerID) Serial() uint64 { return uint64(id >> storeBits) }
+
 func (id RegionID) String() string { return "r" + strconv.FormatUint(uint64(id), 10) }
 
 // An Epoch dates a Region's range and membership.

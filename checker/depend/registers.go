@@ -41,6 +41,10 @@ type witness struct {
 
 func (r *registers) observe() {
 	r.accesses = make([][]access, len(r.Ops))
+	room := make([]access, len(r.stepKeys)) // A step makes one access at most.
+	for txn := range r.accesses {
+		r.accesses[txn] = room[r.firstStep[txn]:r.firstStep[txn]:r.firstStep[txn+1]]
+	}
 	r.eachRead(r.observeRead)
 	for v := range id(len(r.versions)) {
 		if ver := &r.versions[v]; ver.writer != none && ver.final == v && r.committed[ver.writer] {

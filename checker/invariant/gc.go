@@ -28,7 +28,7 @@ type gcRound struct {
 
 func (c *Checker) onGCRound(worker world.Addr, safePoint txn.Timestamp) {
 	c.safePoint = max(c.safePoint, safePoint)
-	old := matching(c.locks, txn.Range{}, func(l durableLock) bool { return l.prewritten && l.start <= safePoint })
+	old := matching(c.keys, txn.Range{}, func(k *keyLocks) bool { return k.durable.prewritten && k.durable.start <= safePoint })
 	// A prewrite that its leader has yet to apply is still on its way, and can only commit above the safe point.
 	old = slices.DeleteFunc(old, func(key txn.Key) bool { return !c.leaderHasPrewrite(key) })
 	c.round = gcRound{worker: worker, safePoint: safePoint, began: c.Now(), old: old}
@@ -41,7 +41,7 @@ func (c *Checker) onCollecting(worker world.Addr, safePoint txn.Timestamp) {
 		return
 	}
 	for _, key := range c.round.old {
-		if l, left := c.locks[key]; left && l.since < c.round.began {
+		if l := c.locksOn(key).durable; l.start != 0 && l.since < c.round.began {
 			c.violate(LockSurvivedGC, on(key, l.start), "GC is about to drop versions up to %s, but has left the lock of %s on %q unresolved",
 				safePoint, c.Name(l.start), key)
 		}
@@ -56,6 +56,6 @@ func (c *Checker) leaderHasPrewrite(key txn.Key) bool {
 			return false
 		}
 		_, durable, _ := c.View.Locks(g.leader, g.region.ID, key)
-		return durable != nil && durable.Start == c.locks[key].start && !durable.Pessimistic()
+		return durable != nil && durable.Start == c.locksOn(key).durable.start && !durable.Pessimistic()
 	})
 }

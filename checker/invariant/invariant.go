@@ -136,7 +136,7 @@ type Checker struct {
 	leases
 	oracle
 	outcomes
-	retention
+	keyTable
 	locking
 	collection
 	resolution
@@ -150,10 +150,9 @@ type Checker struct {
 func New(options Options) *Checker {
 	return &Checker{
 		Options:    options,
-		members:    members{peers: map[txn.PeerID]*member{}},
 		leases:     leases{timeoutNows: map[timeoutNow]bool{}},
-		outcomes:   outcomes{locks: map[txn.Key]durableLock{}, commitTS: map[txn.Timestamp]txn.Timestamp{}, rolledBackPrimary: map[txn.Timestamp]txn.Key{}},
-		retention:  retention{held: map[txn.Key]holding{}, inMemory: map[lockID]struct{}{}, unlocked: map[txn.Key]holding{}},
+		outcomes:   outcomes{commitTS: map[txn.Timestamp]txn.Timestamp{}, rolledBackPrimary: map[txn.Timestamp]txn.Key{}},
+		keyTable:   keyTable{keys: map[txn.Key]*keyLocks{}},
 		locking:    locking{firstLocks: map[txn.Timestamp]txn.Timestamp{}},
 		wire:       wire{unanswered: map[*txn.Request]receipt{}},
 		waits:      waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},

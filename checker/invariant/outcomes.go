@@ -8,7 +8,6 @@ import (
 // outcomes holds that a transaction has one outcome, and changes only its own locks. It keeps its own copy of the lock
 // CF, from each entry as the first replica applies it.
 type outcomes struct {
-	locks    map[txn.Key]durableLock
 	commitTS map[txn.Timestamp]txn.Timestamp // of each transaction that has ended, or zero if it was rolled back
 	// rolledBackPrimary has the primaries of the transactions that a status check rolled back.
 	rolledBackPrimary map[txn.Timestamp]txn.Key
@@ -49,43 +48,44 @@ func (c *Checker) onPutLock(b *txn.Batch, key txn.Key, l *txn.Lock) {
 	if b.Cause == txn.CmdFlushLocks {
 		c.checkStillHeld(key, l.Start, b.By+" has flushed it to the lock CF")
 	}
-	old := c.replaceLock(b, key, l.Start)
+	k := c.edit(key)
+	c.checkReplacesOwn(b, k, l.Start)
 	if !l.Pessimistic() {
-		c.release(key, l.Start)
+		k.release(l.Start)
 		if c.rolledBackPrimary[l.Start] == key && l.Start > c.safePoint {
 			c.violate(DecisionErased, on(key, l.Start), "a status check rolled %s back, but it has since prewritten its primary %q", c.Name(l.Start), key)
 		}
 	}
-	if old.start == 0 || old.prewritten == l.Pessimistic() {
-		c.locks[key] = durableLock{l.Start, !l.Pessimistic(), c.Now()}
+	if k.durable.start == 0 || k.durable.prewritten == l.Pessimistic() {
+		k.durable = durableLock{l.Start, !l.Pessimistic(), c.Now()}
 	}
 }
 
 func (c *Checker) onDeleteLock(b *txn.Batch, key txn.Key, start txn.Timestamp, committed bool) {
-	old := c.replaceLock(b, key, start)
-	if old.prewritten && !committed {
+	k := c.edit(key)
+	c.checkReplacesOwn(b, k, start)
+	if k.durable.prewritten && !committed {
 		c.noteOutcome(key, start, 0)
 	}
-	delete(c.locks, key)
+	k.durable = durableLock{}
 	if b.Cause == txn.CmdPessimisticRollback {
-		c.unlocked[key] = c.held[key]
+		k.unlocked = k.held
 	}
-	c.release(key, start)
+	k.release(start)
+	c.tidy(k)
 }
 
-// replaceLock returns the lock that a transaction's write is about to replace, which must be its own.
-func (c *Checker) replaceLock(b *txn.Batch, key txn.Key, start txn.Timestamp) durableLock {
-	old := c.locks[key]
-	if old.start != 0 && old.start != start {
-		c.violate(LockOverwritten, on(key, old.start, start),
-			"a %s for %s has overwritten the lock that %s had on %q", b.Cause, c.Name(start), c.Name(old.start), key)
+// checkReplacesOwn holds that the lock which a transaction's write is about to replace is its own.
+func (c *Checker) checkReplacesOwn(b *txn.Batch, k *keyLocks, start txn.Timestamp) {
+	if old := k.durable; old.start != 0 && old.start != start {
+		c.violate(LockOverwritten, on(k.key, old.start, start),
+			"a %s for %s has overwritten the lock that %s had on %q", b.Cause, c.Name(start), c.Name(old.start), k.key)
 	}
-	return old
 }
 
 func (c *Checker) onCommitRecord(b *txn.Batch, key txn.Key, w *txn.Write) {
 	c.noteOutcome(key, w.Start, w.TS)
-	if l := c.locks[key]; b.Cause != txn.CmdPrewrite && (l.start != w.Start || !l.prewritten) {
+	if l := c.locksOn(key).durable; b.Cause != txn.CmdPrewrite && (l.start != w.Start || !l.prewritten) {
 		c.violate(UnpreparedCommit, on(key, w.Start), "%s's %s has committed %q for %s, which has no prewritten lock there", b.By, b.Cause, key, c.Name(w.Start))
 	}
 }

@@ -12,7 +12,7 @@ import (
 // A lost vote or entry seldom does harm, so the loss itself is reported: a peer's state is compared with its
 // earlier messages whenever a leader or a candidate next reaches it.
 type members struct {
-	peers map[txn.PeerID]*member
+	peers [][]*member // by the store and the serial number of their IDs
 }
 
 // A member is what the wire has shown of one peer.
@@ -31,12 +31,19 @@ type member struct {
 }
 
 func (m *members) member(id txn.PeerID) *member {
-	found := m.peers[id]
-	if found == nil {
-		found = new(member)
-		m.peers[id] = found
+	found := at(at(&m.peers, int(id.Store())), int(id.Serial()))
+	if *found == nil {
+		*found = new(member)
 	}
-	return found
+	return *found
+}
+
+// at returns the element at an index of a list, which it makes long enough.
+func at[T any](list *[]T, i int) *T {
+	if missing := i + 1 - len(*list); missing > 0 {
+		*list = append(*list, make([]T, missing)...)
+	}
+	return &(*list)[i]
 }
 
 func (c *Checker) onRaftSent(m event.RaftSummary) {

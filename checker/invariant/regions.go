@@ -50,10 +50,7 @@ func (r *regions) findGroup(id txn.RegionID) *group {
 }
 
 func (r *regions) group(region *txn.Region) *group {
-	if missing := int(region.ID) + 1 - len(r.groups); missing > 0 {
-		r.groups = append(r.groups, make([]*group, missing)...)
-	}
-	if r.groups[region.ID] == nil {
+	if *at(&r.groups, int(region.ID)) == nil {
 		r.groups[region.ID] = &group{region: region, winners: map[txn.Term]txn.StoreID{}}
 		if region.Start == "" {
 			r.firstGroup = r.groups[region.ID]

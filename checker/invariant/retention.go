@@ -7,21 +7,11 @@ import (
 	"github.com/txnsim/txnsim/txn/event"
 )
 
-// retention holds that an acknowledged pessimistic lock stays visible on its key's leader until a write removes it,
-// and that a removed lock stays removed.
+// An acknowledged pessimistic lock stays visible on its key's leader until a write removes it, and a removed lock
+// stays removed.
 //
 // A lock that is only in memory, or only proposed, may be lost in a crash or an unplanned change of leader. One that
 // is in the lock CF may not.
-type retention struct {
-	held     map[txn.Key]holding
-	inMemory map[lockID]struct{} // granted in some table, and not removed since
-	unlocked map[txn.Key]holding // what a PessimisticRollback has just removed
-}
-
-type lockID struct {
-	key   txn.Key
-	start txn.Timestamp
-}
 
 // A holding is a lock that a store has acknowledged.
 type holding struct {
@@ -33,51 +23,46 @@ type holding struct {
 	flagged bool
 }
 
-// matching returns the keys in a range whose values are picked, in order.
-func matching[V any](values map[txn.Key]V, keys txn.Range, picked func(V) bool) []txn.Key {
-	var found []txn.Key
-	for key, value := range values { //simvet:ignore the keys are sorted below
-		if keys.Contains(key) && picked(value) {
-			found = append(found, key)
-		}
-	}
-	slices.Sort(found)
-	return found
-}
-
 // excuse gives up the locks in a range that may have been lost, unless they have reached the lock CF.
 func (c *Checker) excuse(keys txn.Range, lost func(holding) bool) {
-	for _, key := range matching(c.held, keys, lost) {
-		if start := c.held[key].start; c.locks[key].start == start {
+	for _, key := range matching(c.keys, keys, func(k *keyLocks) bool { return k.held.start != 0 && lost(k.held) }) {
+		k := c.keys[key]
+		if k.durable.start == k.held.start {
 			// The copy in the lock CF may have an older for-update timestamp than the one that was lost.
-			c.held[key] = holding{start: start, mode: txn.Persistent}
+			k.held = holding{start: k.held.start, mode: txn.Persistent}
 		} else {
-			delete(c.held, key)
+			k.held = holding{}
+			c.tidy(k)
 		}
 	}
 }
 
-func (r *retention) release(key txn.Key, start txn.Timestamp) {
-	delete(r.inMemory, lockID{key, start})
-	if r.held[key].start == start {
-		delete(r.held, key)
+// release follows a write that has removed a transaction's pessimistic lock.
+func (k *keyLocks) release(start txn.Timestamp) {
+	if i := slices.Index(k.inMemory, start); i >= 0 {
+		k.inMemory = slices.Delete(k.inMemory, i, i+1)
+	}
+	if k.held.start == start {
+		k.held = holding{}
 	}
 }
 
 func (c *Checker) onGranted(e event.LockGranted) {
 	c.noteGrant(e)
-	if e.Mode == txn.InMemory {
-		c.inMemory[lockID{e.Key, e.Start}] = struct{}{}
+	k := c.edit(e.Key)
+	if e.Mode == txn.InMemory && !slices.Contains(k.inMemory, e.Start) {
+		k.inMemory = append(k.inMemory, e.Start)
 	}
 	// A leader that has been deposed, or has not yet applied a split, promises nothing.
 	if g := c.groups[e.Region]; e.Stamp.Term < g.term || g.leader != e.Store || e.Stamp.Version < g.region.Epoch.Version {
+		c.tidy(k)
 		return
 	}
-	if h, taken := c.held[e.Key]; taken && h.start != e.Start {
+	if h := k.held; h.start != 0 && h.start != e.Start {
 		c.violate(LockLost, on(e.Key, h.start, e.Start), "%s has granted %q to %s while %s holds it, with no crash or unplanned election in between",
 			e.Store, e.Key, c.Name(e.Start), c.Name(h.start))
 	}
-	c.held[e.Key] = holding{start: e.Start, forUpdate: e.ForUpdate, store: e.Store, mode: e.Mode}
+	k.held = holding{start: e.Start, forUpdate: e.ForUpdate, store: e.Store, mode: e.Mode}
 }
 
 // shows reports whether a peer has a transaction's lock on key, or does not serve the key.
@@ -92,7 +77,7 @@ func (c *Checker) checkKeptUntilPrewrite(store txn.StoreID, region txn.RegionID,
 		return
 	}
 	for _, key := range prewrite.Keys {
-		h := c.held[key]
+		h := &c.locksOn(key).held
 		if h.store == store && h.mode == txn.InMemory && !h.flagged && !c.shows(store, region, key, h.start) {
 			c.violate(LockLost, on(key, h.start), "%s was told by %s that it holds %q, but the lock is gone, with no crash or unplanned election",
 				c.Name(h.start), store, key)
@@ -101,15 +86,15 @@ func (c *Checker) checkKeptUntilPrewrite(store txn.StoreID, region txn.RegionID,
 }
 
 // carried checks that each lock of a range has arrived at the range's new leader.
-func (c *Checker) carried(keys txn.Range, to txn.StoreID, how string, arrived func(txn.Key) bool) {
-	for _, key := range matching(c.held, keys, func(holding) bool { return true }) {
-		h := c.held[key]
-		switch {
-		case arrived(key):
-			h.store = to
-			c.held[key] = h
+func (c *Checker) carried(keys txn.Range, to txn.StoreID, how string, arrived func(*keyLocks) bool) {
+	for _, key := range matching(c.keys, keys, func(k *keyLocks) bool { return k.held.start != 0 }) {
+		k := c.keys[key]
+		switch h := k.held; {
+		case arrived(k):
+			k.held.store = to
 		case h.flagged:
-			delete(c.held, key)
+			k.held = holding{}
+			c.tidy(k)
 		default:
 			c.violate(LockLost, on(key, h.start), "%s was told%s that it holds %q, but the lock is gone after %s", c.Name(h.start), toldBy(h.store), key, how)
 		}
@@ -135,18 +120,18 @@ func (c *Checker) onServing(e event.Serving) {
 	case g.planned:
 		how = "a planned transfer to " + e.Store.String()
 	}
-	c.carried(e.Region.Range, e.Store, how, func(key txn.Key) bool { return c.shows(e.Store, e.Region.ID, key, c.held[key].start) })
+	c.carried(e.Region.Range, e.Store, how, func(k *keyLocks) bool { return c.shows(e.Store, e.Region.ID, k.key, k.held.start) })
 	for _, l := range c.View.Table(e.Store, e.Region.ID) {
 		c.checkStillHeld(l.Key, l.Start, e.Store.String()+" has it in its table as it starts to lead")
 	}
 }
 
 func (c *Checker) onMerged(source *txn.Region) {
-	c.carried(source.Range, 0, "a merge", func(key txn.Key) bool { return c.locks[key].start == c.held[key].start })
+	c.carried(source.Range, 0, "a merge", func(k *keyLocks) bool { return k.durable.start == k.held.start })
 }
 
 func (c *Checker) checkStillHeld(key txn.Key, start txn.Timestamp, what string) {
-	if _, held := c.inMemory[lockID{key, start}]; !held {
+	if !slices.Contains(c.locksOn(key).inMemory, start) {
 		c.violate(LockResurrected, on(key, start), "the pessimistic lock of %s on %q was removed or prewritten, but %s", c.Name(start), key, what)
 	}
 }
@@ -155,8 +140,8 @@ func (c *Checker) onWriteFailed(e *event.Finished) {
 	request := e.Response.Request
 	for i := range e.Modifies {
 		m := &e.Modifies[i]
-		h, held := c.held[m.Key]
-		if !held || !m.ChangesLock() || h.store != e.Store {
+		h := &c.locksOn(m.Key).held
+		if h.start == 0 || !m.ChangesLock() || h.store != e.Store {
 			continue
 		}
 		if !c.shows(e.Store, request.Region, m.Key, h.start) {
@@ -164,7 +149,6 @@ func (c *Checker) onWriteFailed(e *event.Finished) {
 				c.Name(h.start), m.Key, e.Store, request.By, request.Command.Name(), e.Failure.Code)
 		}
 		h.flagged = true
-		c.held[m.Key] = h
 	}
 }
 
@@ -172,18 +156,20 @@ func (c *Checker) onWriteFailed(e *event.Finished) {
 func (c *Checker) checkUnlock(command *txn.PessimisticRollback, e *event.Finished) {
 	for i := range e.Modifies {
 		key := e.Modifies[i].Key
-		if h := c.unlocked[key]; h.start == command.Start && h.forUpdate > command.ForUpdate && !h.flagged {
+		k := c.edit(key)
+		if h := k.unlocked; h.start == command.Start && h.forUpdate > command.ForUpdate && !h.flagged {
 			c.violate(LockLost, on(key, h.start), "%s locked %q at %s, but a release of what it had locked up to %s has removed that",
 				c.Name(h.start), key, h.forUpdate, command.ForUpdate)
 		}
-		delete(c.unlocked, key)
+		k.unlocked = holding{}
+		c.tidy(k)
 	}
 }
 
 func (c *Checker) checkShadowing(e *event.Finished) {
 	for i := range e.Modifies {
 		key := e.Modifies[i].Key
-		if _, durable := c.locks[key]; !durable {
+		if c.locksOn(key).durable.start == 0 {
 			continue
 		}
 		old, stored, _ := c.View.Locks(e.Store, e.Response.Request.Region, key)

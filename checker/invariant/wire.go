@@ -44,12 +44,7 @@ func (c *Checker) Tap() world.Tap {
 	return world.Tap{Sent: c.onSent, Received: c.onReceived, Replied: c.onReplied, Returned: c.onReturned}
 }
 
-func (w *wire) caller(addr world.Addr) *caller {
-	if missing := int(addr) + 1 - len(w.callers); missing > 0 {
-		w.callers = append(w.callers, make([]caller, missing)...)
-	}
-	return &w.callers[addr]
-}
+func (w *wire) caller(addr world.Addr) *caller { return at(&w.callers, int(addr)) }
 
 // roundTrip is the longest that a call takes with no fault, if its answer needs no work.
 func (c *Checker) roundTrip() time.Duration { return 2 * c.World.NetworkLatency }

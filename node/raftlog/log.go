@@ -31,6 +31,9 @@ type Log struct {
 	base     txn.Index // the last entry that has been compacted away
 	baseTerm txn.Term
 	entries  []*raftpb.Entry // messages in flight share the array, so no element is ever overwritten
+	// The entries from tail on have the last entry's term. Raft asks mostly for the terms of those.
+	tail     txn.Index
+	tailTerm txn.Term
 }
 
 // Last returns the index of the last entry.
@@ -49,6 +52,12 @@ func (l *Log) Append(entries ...*raftpb.Entry) {
 	}
 	if keep := int(txn.Index(entries[0].GetIndex()) - l.base - 1); keep != len(l.entries) {
 		l.entries = slices.Clip(l.entries[:keep])
+		l.tailTerm = 0
+	}
+	for _, e := range entries {
+		if term := txn.Term(e.GetTerm()); term != l.tailTerm {
+			l.tail, l.tailTerm = txn.Index(e.GetIndex()), term
+		}
 	}
 	l.entries = append(l.entries, entries...)
 }
@@ -62,7 +71,10 @@ func (l *Log) Compact(index txn.Index) {
 }
 
 // Reset empties the log, and makes it go on from a snapshot.
-func (l *Log) Reset(index txn.Index, term txn.Term) { l.base, l.baseTerm, l.entries = index, term, nil }
+func (l *Log) Reset(index txn.Index, term txn.Term) {
+	l.base, l.baseTerm = index, term
+	l.entries, l.tailTerm = nil, 0
+}
 
 // InitialState implements raft.Storage.
 func (l *Log) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {
@@ -95,6 +107,8 @@ func (l *Log) Term(i uint64) (uint64, error) {
 		return uint64(l.baseTerm), nil
 	case index > l.Last():
 		return 0, raft.ErrUnavailable
+	case index >= l.tail:
+		return uint64(l.tailTerm), nil
 	default:
 		return l.entries[index-l.base-1].GetTerm(), nil
 	}

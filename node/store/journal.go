@@ -45,20 +45,15 @@ func (j *journal) buffer() *codec.Writer {
 
 func writeHeader(w *codec.Writer, kind item, region txn.RegionID, id txn.PeerID) {
 	codec.PutByte(w, kind)
-	codec.Put(w, region)
-	codec.Put(w, id)
+	w.Numbers(uint64(region), uint64(id))
 }
 
 func (p *peer) writeLog(w *codec.Writer, entries []*raftpb.Entry) {
 	writeHeader(w, itemLog, p.regionID, p.id)
-	codec.Put(w, p.log.Hard.Term)
-	codec.Put(w, p.log.Hard.Vote)
-	codec.Put(w, p.log.Hard.Commit)
-	w.Len(len(entries))
+	hard := &p.log.Hard
+	w.Numbers(uint64(hard.Term), uint64(hard.Vote), uint64(hard.Commit), uint64(len(entries)))
 	for _, e := range entries {
-		codec.Put(w, e.GetIndex())
-		codec.Put(w, e.GetTerm())
-		codec.PutByte(w, uint8(e.GetType()))
+		w.Numbers(e.GetIndex(), e.GetTerm(), uint64(e.GetType()))
 		w.Bytes(e.GetData())
 	}
 }
@@ -163,7 +158,7 @@ func (p *savedPeer) read(kind item, r *codec.Reader) {
 	p.log.Hard = raftlog.Hard{Term: codec.Get[txn.Term](r), Vote: codec.Get[txn.PeerID](r), Commit: codec.Get[txn.Index](r)}
 	for range r.Len() {
 		p.log.Append(&raftpb.Entry{
-			Index: new(codec.Get[uint64](r)), Term: new(codec.Get[uint64](r)), Type: raftpb.EntryType(codec.GetByte[uint8](r)).Enum(), Data: r.Bytes(),
+			Index: new(codec.Get[uint64](r)), Term: new(codec.Get[uint64](r)), Type: raftpb.EntryType(codec.Get[uint8](r)).Enum(), Data: r.Bytes(),
 		})
 	}
 }

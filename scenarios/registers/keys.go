@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/txnsim/txnsim/checker/history"
 	"github.com/txnsim/txnsim/checker/snapshot"
@@ -24,8 +25,8 @@ type key struct {
 	// own is the last of those, and owner its transaction.
 	own   *write
 	owner *snapshot.Txn
-	// byValue holds the writes that left each value, sorted by when they could first be seen.
-	byValue map[snapshot.Value][]candidate
+	// candidates holds the writes, sorted by their values, and then by when they could first be seen.
+	candidates []candidate
 	// overwrites holds the acknowledged writes, sorted by when they were acknowledged.
 	overwrites []overwrite
 	// judgedUntil is when the key stopped behaving as a register. Once its range is given up, its data may vanish
@@ -35,9 +36,10 @@ type key struct {
 }
 
 type write struct {
-	txn   *snapshot.Txn
-	value snapshot.Value
-	name  history.Value
+	txn    *snapshot.Txn
+	number int // among its key's writes, from 1
+	value  snapshot.Value
+	name   history.Value
 	// The write can be seen from one moment on, and has taken effect by the other.
 	visible, done snapshot.Moment
 }
@@ -71,8 +73,9 @@ func indexKeys(h snapshot.History) keyIndex {
 		}
 	}
 	slices.Sort(index.written)
+	names := writeNames{}
 	for _, name := range index.written {
-		index.byName[name].indexValues()
+		index.byName[name].indexValues(names)
 		index.byName[name].indexOverwrites()
 	}
 	return index
@@ -122,27 +125,74 @@ func (k *key) addWrite(x *snapshot.Txn, op *snapshot.Op) {
 	}
 }
 
-// indexValues names the writes and fills byValue. The key's initial absence counts as a write of nil.
-func (k *key) indexValues() {
-	k.byValue = make(map[snapshot.Value][]candidate, len(k.writes)+1)
-	k.byValue[snapshot.Value{}] = []candidate{{write: &write{}}}
+// indexValues names the writes and fills candidates. The key's initial absence counts as a write of nil.
+func (k *key) indexValues(names writeNames) {
+	k.candidates = append(make([]candidate, 0, len(k.writes)+1), candidate{write: &write{}})
 	for i := range k.writes {
-		w := &k.writes[i]
-		twins := k.byValue[w.value]
-		w.name = history.String(w.value.Data)
-		if !w.value.Present {
-			w.name = history.Literal(fmt.Sprintf(":deleted-%d", len(twins)))
-		} else if len(twins) > 0 {
-			w.name = history.Literal(fmt.Sprintf("{:value %s :write %d}", w.name, len(twins)+1))
-		}
-		k.byValue[w.value] = append(twins, candidate{write: w})
+		k.writes[i].number = i + 1
+		k.candidates = append(k.candidates, candidate{write: &k.writes[i]})
 	}
-	rank(k.byValue[snapshot.Value{}])
-	for _, w := range k.writes {
-		if candidates := k.byValue[w.value]; candidates[0].latest == nil {
-			rank(candidates)
+	slices.SortFunc(k.candidates, func(a, b candidate) int {
+		return cmp.Or(compareValues(a.write.value, b.write.value), a.write.number-b.write.number)
+	})
+	for rest := k.candidates; len(rest) > 0; {
+		twins := rest[:leading(rest, rest[0].write.value)]
+		rest = rest[len(twins):]
+		for earlier, c := range twins {
+			if c.write.txn != nil {
+				c.write.name = names.of(c.write.value, earlier)
+			}
 		}
+		rank(twins)
 	}
+}
+
+// compareValues puts absence first.
+func compareValues(a, b snapshot.Value) int {
+	switch {
+	case a.Present == b.Present:
+		return strings.Compare(a.Data, b.Data)
+	case a.Present:
+		return 1
+	}
+	return -1
+}
+
+// leading counts the candidates at the start of a sorted list that left a value.
+func leading(candidates []candidate, value snapshot.Value) int {
+	return sort.Search(len(candidates), func(i int) bool { return candidates[i].write.value != value })
+}
+
+// writesOf returns the writes that left a value, sorted by when they could first be seen.
+func (k *key) writesOf(value snapshot.Value) []candidate {
+	first := sort.Search(len(k.candidates), func(i int) bool { return compareValues(k.candidates[i].write.value, value) >= 0 })
+	rest := k.candidates[first:]
+	return rest[:leading(rest, value)]
+}
+
+// writeNames remembers names, since many keys take the same values, and a name is slow to make.
+type writeNames map[repeatedValue]history.Value
+
+// A repeatedValue is a value, and how many earlier writes to its key left it too.
+type repeatedValue struct {
+	snapshot.Value
+	earlier int
+}
+
+func (names writeNames) of(value snapshot.Value, earlier int) history.Value {
+	name, known := names[repeatedValue{value, earlier}]
+	switch {
+	case known:
+		return name
+	case !value.Present:
+		name = history.Literal(fmt.Sprintf(":deleted-%d", earlier))
+	case earlier > 0:
+		name = history.Literal(fmt.Sprintf("{:value %s :write %d}", history.String(value.Data), earlier+1))
+	default:
+		name = history.String(value.Data)
+	}
+	names[repeatedValue{value, earlier}] = name
+	return name
 }
 
 func rank(candidates []candidate) {
@@ -180,7 +230,7 @@ func (k *key) judges(x *snapshot.Txn) bool {
 // another. It reports false if real time leaves several, or one that is not in the history.
 // If real time leaves none, it names any write of the value, and the checker will object.
 func (k *key) source(value snapshot.Value, began, at snapshot.Moment) (history.Value, bool) {
-	candidates := k.byValue[value]
+	candidates := k.writesOf(value)
 	if len(candidates) == 0 && value.Present {
 		return history.String(value.Data), true
 	}

@@ -28,7 +28,8 @@ type History struct {
 func From(h snapshot.History, whole bool) History {
 	t := translator{keys: indexKeys(h), whole: whole, processes: map[string]int{}}
 	t.Workload = history.RWRegister
-	t.Ops = make([]history.Op, 0, 2*len(h.Txns))
+	t.Ops = make([]history.Op, 0, len(h.Txns))
+	t.Txns = make([]int, 0, len(h.Txns))
 	for i := range h.Txns {
 		// Only its timestamp says how far back a read of the past may go.
 		if !h.Txns[i].ReadsPast {
@@ -57,7 +58,7 @@ type translator struct {
 func (t *translator) translate(index int, x *snapshot.Txn) {
 	t.index, t.txn = index, x
 	t.reads = history.Op{Outcome: history.OK, Call: int64(x.Began)}
-	t.rest = history.Op{Outcome: outcomeOf(x), Call: int64(x.Began), Return: int64(x.Ended)}
+	t.rest = history.Op{Outcome: outcomeOf(x), Call: int64(x.Began), Return: int64(x.Ended), Steps: make([]history.Step, 0, len(x.Ops))}
 	locksOrWrites := func(op snapshot.Op) bool { return op.Kind != snapshot.Read && op.Kind != snapshot.Scan }
 	t.apart = !t.whole && (t.rest.Outcome != history.OK || x.Pessimistic && slices.ContainsFunc(x.Ops, locksOrWrites))
 	for i := range x.Ops {

@@ -52,7 +52,9 @@ func (s *snapshot) get(t *sim.Task, keys []txn.Key) ([]txn.Pair, error) {
 }
 
 func sortPairs(pairs []txn.Pair) {
-	slices.SortFunc(pairs, func(a, b txn.Pair) int { return cmp.Compare(a.Key, b.Key) })
+	if len(pairs) > 1 {
+		slices.SortFunc(pairs, func(a, b txn.Pair) int { return cmp.Compare(a.Key, b.Key) })
+	}
 }
 
 // read sends a read to one Region until no lock is in its way.

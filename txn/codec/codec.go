@@ -21,6 +21,15 @@ type Reader []byte
 // Put writes a number.
 func Put[N unsigned](w *Writer, n N) { *w = binary.AppendUvarint(*w, uint64(n)) }
 
+// Numbers is Put for each of several.
+func (w *Writer) Numbers(numbers ...uint64) {
+	bytes := *w
+	for _, n := range numbers {
+		bytes = binary.AppendUvarint(bytes, n)
+	}
+	*w = bytes
+}
+
 // PutByte writes a kind or a set of flags.
 func PutByte[N ~uint8](w *Writer, n N) { *w = append(*w, byte(n)) }
 
