@@ -144,7 +144,7 @@ func TestSeedsGiveNoOtherOutcome(t *testing.T) {
 				starts[client] += time.Duration(1+choices.IntN(1500)) * time.Microsecond
 				plan.Steps[i] = harness.Step{Action: harness.At{Time: starts[client], Step: step}}
 			}
-			plan.Add(harness.Sleep{For: 5 * time.Second})
+			plan.Add(harness.Sleep{For: time.Minute})
 			got, _ := resultsOf(t, plan, steps)
 			seen[fmt.Sprint(got)] = true
 			if !slices.ContainsFunc(report.Outcomes, func(o *explore.Outcome) bool { return slices.Equal(o.Results, got) }) {
