@@ -44,7 +44,7 @@ func (ts Timestamp) String() string {
 	case ts.Physical() == 0:
 		return strconv.FormatUint(uint64(ts), 10)
 	}
-	return fmt.Sprintf("%d:%d", ts.Physical(), ts&(1<<logicalBits-1))
+	return strconv.FormatUint(uint64(ts.Physical()), 10) + ":" + strconv.FormatUint(uint64(ts&(1<<logicalBits-1)), 10)
 }
 
 // ParseTimestamp reads an integer, MS:N or "max".

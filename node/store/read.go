@@ -144,7 +144,7 @@ func (p *peer) epochNotMatch() *txn.Error {
 
 func (p *peer) traceSnapshot(request *txn.Request, authority event.Authority) {
 	if p.store.host.Traced() {
-		p.store.host.Emit(event.SnapshotTaken{Peer: p.event(), Request: request, Applied: p.applied, Authority: authority})
+		p.store.host.Emit(event.SnapshotTaken{Peer: p.event(), Request: request, Applied: p.applied, Authority: authority, Caller: sim.CallerOfCaller()})
 	}
 }
 

@@ -26,9 +26,14 @@ func (c *Client) ResolveExpired(t *sim.Task) (met []txn.KeyLock, alive time.Dura
 		return nil, 0, err
 	}
 	met = FirstToResolve(met)
+	var route *txn.Route
+	var cleaned regionWideResolves
 	for _, l := range met {
+		if route == nil || !route.Contains(l.Key) {
+			route, cleaned = c.cachedRoute(l.Key), nil
+		}
 		b := c.newBackoffer(commitShare)
-		ttl, err := c.resolveLock(t, &b, l, resolveOptions{finalPass: true})
+		ttl, err := c.resolveLock(t, &b, l, resolveOptions{finalPass: true}, &cleaned)
 		if err != nil {
 			return nil, 0, err
 		}

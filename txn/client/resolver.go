@@ -48,8 +48,9 @@ func (c *Client) resolveLocks(t *sim.Task, b *backoffer, locks []txn.KeyLock, op
 	}
 	b.lastResolved = locks[0]
 	var soonest time.Duration
+	var cleaned regionWideResolves
 	for _, l := range locks {
-		ttl, err := c.resolveLock(t, b, l, options)
+		ttl, err := c.resolveLock(t, b, l, options, &cleaned)
 		if err != nil {
 			return 0, err
 		}
@@ -61,8 +62,15 @@ func (c *Client) resolveLocks(t *sim.Task, b *backoffer, locks []txn.KeyLock, op
 	return soonest, nil
 }
 
+// regionWideResolves has the transactions for which a Region-wide ResolveLock has been sent. It serves the
+// locks of one Region, such as those of one reply: as in client-go, one request does for all that a transaction has there.
+type regionWideResolves []txn.Timestamp
+
 // resolveLock returns how long the lock may yet be in the caller's way, or zero if it no longer is.
-func (c *Client) resolveLock(t *sim.Task, b *backoffer, l txn.KeyLock, options resolveOptions) (time.Duration, error) {
+func (c *Client) resolveLock(t *sim.Task, b *backoffer, l txn.KeyLock, options resolveOptions, cleaned *regionWideResolves) (time.Duration, error) {
+	if !l.Pessimistic() && slices.Contains(*cleaned, l.Start) {
+		return 0, nil
+	}
 	reader := options.reader
 	status, err := c.getTxnStatus(t, b, l, options.caller, l.TTL == 0)
 	switch {
@@ -74,6 +82,11 @@ func (c *Client) resolveLock(t *sim.Task, b *backoffer, l txn.KeyLock, options r
 		return 0, nil
 	case status.alive():
 		return status.ttl, nil
+	}
+	if !l.Pessimistic() && !c.resolvesLite(l) {
+		*cleaned = append(*cleaned, l.Start)
+	}
+	switch {
 	case reader != nil:
 		reader.noteOutcome(l.Start, status.commit)
 		c.inBackground(func(t *sim.Task, c *Client) error { return c.finishLock(t, l, status.commit) })
@@ -118,6 +131,9 @@ func (c *Client) removePessimisticLock(t *sim.Task, l txn.KeyLock, status txnSta
 	return anyError(c.sendToKey(t, &b, l.Key, command))
 }
 
+// resolvesLite reports whether a lock's transaction is small enough for its locks to be resolved key by key.
+func (c *Client) resolvesLite(l txn.KeyLock) bool { return int(l.TxnSize) < c.config.ResolveLiteThreshold }
+
 // finishLock commits a prewritten lock or, if commit is zero, rolls it back.
 func (c *Client) finishLock(t *sim.Task, l txn.KeyLock, commit txn.Timestamp) error {
 	if commit != 0 {
@@ -126,7 +142,7 @@ func (c *Client) finishLock(t *sim.Task, l txn.KeyLock, commit txn.Timestamp) er
 		c.hit(probeRolledBack)
 	}
 	command := &txn.ResolveLock{Txns: []txn.Resolution{{Start: l.Start, Commit: commit}}}
-	if int(l.TxnSize) < c.config.ResolveLiteThreshold {
+	if c.resolvesLite(l) {
 		command.Keys = []txn.Key{l.Key}
 	} else {
 		c.hit(probeRegionWide)

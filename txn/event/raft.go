@@ -217,6 +217,8 @@ type SnapshotTaken struct {
 	Request   *txn.Request
 	Applied   txn.Index
 	Authority Authority
+	// Caller is the code that chose that authority.
+	Caller sim.Caller
 }
 
 func (e SnapshotTaken) String() string {

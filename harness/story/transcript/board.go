@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,8 +13,18 @@ type Board struct {
 	Sections []*Section
 	Changes  []Change
 
-	values map[Panel]map[string]map[uint64]Value // by key and order
-	panels map[string][]Panel                    // by machine
+	values map[Panel]map[string][]orderedValue // by key
+	panels map[string][]Panel                  // by machine
+}
+
+// An orderedValue is a cell that is not empty. Those of a key are kept in order.
+type orderedValue struct {
+	order uint64
+	Value
+}
+
+func search(values []orderedValue, order uint64) (position int, found bool) {
+	return slices.BinarySearchFunc(values, order, func(v orderedValue, order uint64) int { return cmp.Compare(v.order, order) })
 }
 
 // A Section is one kind of state that a server has.
@@ -86,44 +97,57 @@ type Change struct {
 }
 
 func newBoard() *Board {
-	return &Board{Sections: []*Section{condition}, values: map[Panel]map[string]map[uint64]Value{}, panels: map[string][]Panel{}}
+	return &Board{Sections: []*Section{condition}, values: map[Panel]map[string][]orderedValue{}, panels: map[string][]Panel{}}
 }
 
 // Get returns what a cell holds now.
-func (b *Board) Get(c Cell) Value { return b.values[c.Panel][c.Key][c.Order] }
+func (b *Board) Get(c Cell) Value {
+	values := b.values[c.Panel][c.Key]
+	if i, found := search(values, c.Order); found {
+		return values[i].Value
+	}
+	return Value{}
+}
 
 // Set gives a cell a value.
 func (b *Board) Set(c Cell, v Value) {
 	if v.Text == "" {
 		v = Value{}
 	}
-	old := b.Get(c)
+	keys := b.values[c.Panel]
+	values := keys[c.Key]
+	i, found := search(values, c.Order)
+	var old Value
+	if found {
+		old = values[i].Value
+	}
 	if old == v {
 		return
 	}
-	b.Changes = append(b.Changes, Change{c, v, old})
-	keys := b.values[c.Panel]
+	b.Changes = push(b.Changes, Change{c, v, old})
 	if keys == nil {
-		keys = map[string]map[uint64]Value{}
+		keys = map[string][]orderedValue{}
 		b.values[c.Panel] = keys
 		b.panels[c.Machine] = append(b.panels[c.Machine], c.Panel)
 	}
 	switch {
-	case v.Text == "" && len(keys[c.Key]) == 1:
+	case !found:
+		keys[c.Key] = slices.Insert(values, i, orderedValue{c.Order, v})
+	case v.Text != "":
+		values[i].Value = v
+	case len(values) == 1:
 		delete(keys, c.Key)
-	case v.Text == "":
-		delete(keys[c.Key], c.Order)
-	case keys[c.Key] == nil:
-		keys[c.Key] = map[uint64]Value{c.Order: v}
+	case i == 0:
+		keys[c.Key] = values[1:] // A long log is emptied from its start, which must not move the rest each time.
 	default:
-		keys[c.Key][c.Order] = v
+		keys[c.Key] = slices.Delete(values, i, i+1)
 	}
 }
 
 // CellsOf returns the cells of one key in a panel, in order.
 func (b *Board) CellsOf(p Panel, key string) (cells []Cell) {
-	for _, order := range slices.Sorted(maps.Keys(b.values[p][key])) {
-		cells = append(cells, Cell{p, key, order})
+	for _, v := range b.values[p][key] {
+		cells = append(cells, Cell{p, key, v.order})
 	}
 	return cells
 }

@@ -49,7 +49,7 @@ func (n *plainNarrator) Read(e sim.Event, note *Note) {
 		if traits := e.Step.Traits(); traits.Begins {
 			n.operations++
 			n.BeginTxn(traits.Client, n.operations)
-			quote(note.About(n.operations), "%s starts %s", n.Actor(traits.Client), operationOf(e.Step))
+			quote(note.About(n.operations), "%s starts %s", n.Actor(traits.Client), operationOf(e.Step.Action.String(), traits.Client))
 		}
 	case world.Packet:
 		n.packet(e)

@@ -13,7 +13,7 @@ import (
 func (t *Transcript) probeReached(e sim.Reached) *Note {
 	name := e.Point.String()
 	t.AddRow(sim.Digest(0).WithText(name).WithText(e.At))
-	source := t.Source()
+	source := t.Source(e.Caller)
 	if t.begun {
 		t.Rows[len(t.Rows)-1].source = source
 	}
@@ -34,19 +34,19 @@ var (
 	ownModule  = path.Dir(simPackage) + "/"
 )
 
-// Source returns the file and line that hit the probe in hand, or emitted the event. The trace is called from there, so that is on the stack.
-func (t *Transcript) Source() string {
+// Source returns a caller's file and line. For the zero Caller, it returns those of the code that hit the probe in hand,
+// or emitted the event. The trace is called from there, so that is on the stack, though it is slow to find.
+func (t *Transcript) Source(caller sim.Caller) string {
 	var stack callers
-	reached, _ := t.event.(sim.Reached)
-	stack[0] = uintptr(reached.Caller)
+	stack[0] = uintptr(caller)
 	depth := 1
-	if reached.Caller == 0 {
+	if caller == 0 {
 		depth = runtime.Callers(0, stack[:])
 	}
 	source, known := t.sources[stack]
 	if !known {
 		copied := stack // Only the copy goes to the heap, and only the first time.
-		source = emitter(runtime.CallersFrames(copied[:depth]), reached.Caller != 0)
+		source = emitter(runtime.CallersFrames(copied[:depth]), caller != 0)
 		t.sources[stack] = source
 	}
 	return source

@@ -106,7 +106,7 @@ type Drawing struct {
 // AddRow gives the event in hand a row, which Narrator.Draw words if it is needed. Content is a hash of what happened.
 func (t *Transcript) AddRow(content sim.Digest) {
 	if t.begun {
-		t.Rows = append(t.Rows, Row{At: t.now, EventIndex: t.events, Event: t.event, content: content})
+		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events, Event: t.event, content: content})
 	}
 }
 
@@ -130,7 +130,7 @@ func (t *Transcript) addMessageRow(p world.Packet) {
 func (t *Transcript) placeChanges(firstRow, firstChange int) {
 	changes := len(t.Board.Changes)
 	if t.begun && changes > firstChange && len(t.Rows) == firstRow {
-		t.Rows = append(t.Rows, Row{At: t.now, EventIndex: t.events})
+		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events})
 	}
 	for i := firstRow; i < len(t.Rows); i++ {
 		t.Rows[i].Changes = changes

@@ -117,17 +117,18 @@ func (t *Transcript) clientAsks(step harness.Step, traits harness.Traits) *Note 
 	if traits.Begins {
 		client.Txn = 0
 	}
-	ask := t.Work(Notable, "step", traits.Client, traits.Client).With(step.Action.String())
+	text := step.Action.String()
+	ask := t.Work(Notable, "step", traits.Client, traits.Client).With(text)
 	ask.Kind = Ask
 	ask.Keys = keysOf(step.Action)
 	ask.Scripted = ask.Scripted && t.countAsScripted(step)
 	client.Step = ask
-	return quote(ask, "%s starts %s", t.Actor(traits.Client), operationOf(step))
+	return quote(ask, "%s starts %s", t.Actor(traits.Client), operationOf(text, traits.Client))
 }
 
 // operationOf returns a client's step without the client's name.
-func operationOf(step harness.Step) string {
-	return Clip(strings.TrimPrefix(step.Action.String(), syntax.Quote(step.Traits().Client)+" "))
+func operationOf(step, client string) string {
+	return Clip(strings.TrimPrefix(step, syntax.Quote(client)+" "))
 }
 
 func keysOf(action harness.Action) (keys []string) {
@@ -150,9 +151,10 @@ func (t *Transcript) stepEnded(e harness.StepEnded) *Note {
 		note := t.Work(Notable, "step", name, name).With(text, e.Result)
 		note.Kind = Answer
 		note.Keys = keysOf(e.Step.Action)
-		note.Short = t.Actor(name) + " runs " + operationOf(e.Step) + " => " + Clip(e.Result)
+		operation := operationOf(text, name)
+		note.Short = t.Actor(name) + " runs " + operation + " => " + Clip(e.Result)
 		t.Client(name).Step = nil
-		return quote(note, "%s ends %s => %s", t.Actor(name), operationOf(e.Step), Clip(e.Result))
+		return quote(note, "%s ends %s => %s", t.Actor(name), operation, Clip(e.Result))
 	}
 	if len(t.unanswered[text]) == 0 {
 		return nil

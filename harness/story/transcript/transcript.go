@@ -162,7 +162,7 @@ func (t *Transcript) Say(kind Kind, weight Weight, what, where string) *Note {
 	note := &Note{Row: len(t.Rows), At: t.now, Kind: kind, Weight: weight, What: what, Where: where, Late: t.End != nil}
 	if t.begun {
 		t.Notes = append(t.Notes, note)
-		t.Rows = append(t.Rows, Row{At: t.now, EventIndex: t.events, Note: note})
+		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events, Note: note})
 	}
 	return note
 }
@@ -170,4 +170,12 @@ func (t *Transcript) Say(kind Kind, weight Weight, what, where string) *Note {
 // Violation returns a violation's message in the story's names, and the time of the last thing that led to it.
 func (t *Transcript) Violation(v harness.Violation) (message string, until time.Duration) {
 	return t.narrator.Violation(v)
+}
+
+// push is append for a slice that grows to millions of items. It doubles the slice, where append adds a quarter and so copies each item five times.
+func push[T any](items []T, item T) []T {
+	if len(items) == cap(items) {
+		items = slices.Grow(items, len(items))
+	}
+	return append(items, item)
 }

@@ -38,6 +38,8 @@ type cards struct {
 	leading map[string]map[txn.RegionID]bool
 	// logEnds and applied have the last entry of each log, and the last that has been applied.
 	logEnds, applied map[transcript.Panel]txn.Index
+	// lockTexts words each lock once, however many replicas have it. A lock never changes.
+	lockTexts map[*txn.Lock]string
 }
 
 func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards {
@@ -45,7 +47,7 @@ func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards 
 		latchSection, waiterSection, graphSection, lockSection, writeSection, defaultSection)
 	return &cards{
 		board: t.Board, bands: &t.Bands, name: name, leading: map[string]map[txn.RegionID]bool{},
-		logEnds: map[transcript.Panel]txn.Index{}, applied: map[transcript.Panel]txn.Index{},
+		logEnds: map[transcript.Panel]txn.Index{}, applied: map[transcript.Panel]txn.Index{}, lockTexts: map[*txn.Lock]string{},
 	}
 }
 

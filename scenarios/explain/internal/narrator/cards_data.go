@@ -14,6 +14,15 @@ import (
 const overlapped = ", also a rollback"
 
 func (c *cards) lock(l *txn.Lock) string {
+	text, known := c.lockTexts[l]
+	if !known {
+		text = c.wordLock(l)
+		c.lockTexts[l] = text
+	}
+	return text
+}
+
+func (c *cards) wordLock(l *txn.Lock) string {
 	text := c.name(l.Start) + ", pessimistic"
 	if !l.Pessimistic() {
 		text = c.name(l.Start) + ", prewritten " + content(txn.WriteType(l.Type), l.Value, l.Long)

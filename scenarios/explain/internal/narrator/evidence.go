@@ -40,7 +40,7 @@ func newDecisions() decisions {
 
 func (n *Narrator) snapshotTaken(e event.SnapshotTaken) {
 	command := commandOf(e.Store.String(), e.Request)
-	n.snapshots[command] = servedSnapshot{e, n.t.Source()}
+	n.snapshots[command] = servedSnapshot{e, n.t.Source(e.Caller)}
 	delete(n.probeSources, command)
 }
 

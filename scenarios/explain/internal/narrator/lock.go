@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/txnsim/txnsim/harness/story/transcript"
 	"github.com/txnsim/txnsim/sim"
@@ -25,7 +26,8 @@ type locks struct {
 	replaced map[claim]bool
 	latches  map[latch]*txn.Request
 
-	lastGrant *transcript.Note
+	lastAmender *txn.Request
+	lastGrant   *transcript.Note
 	// lastDrop tells of the locks in dropped.
 	lastDrop *transcript.Note
 	dropped  []txn.KeyLock
@@ -90,7 +92,7 @@ func aboutLocks(note *transcript.Note, locks []txn.KeyLock) *transcript.Note {
 
 func (n *Narrator) latched(e event.Latches) {
 	store := e.Store.String()
-	n.t.AddRow(e.Request.Label().Content.WithText(store).WithText(e.Request.Command.Name().String()).WithText(fmt.Sprint(e.Released)))
+	n.t.AddRow(e.Request.Label().Content.WithText(store).WithText(e.Request.Command.Name().String()).WithText(strconv.FormatBool(e.Released)))
 	for _, key := range e.Keys {
 		if e.Released {
 			delete(n.latches, latch{store, key})
@@ -109,6 +111,7 @@ func (n *Narrator) lookForLocks(store string, request *txn.Request) {
 	if !ok {
 		return
 	}
+	n.lastAmender = nil // The same request may come again, and find other locks missing.
 	r := n.replicas.get(store, request.Region)
 	for i, key := range prewrite.Keys {
 		c := claim{key, prewrite.Start}

@@ -52,7 +52,9 @@ func (n *Narrator) probeReached(e sim.Reached, note *transcript.Note) {
 	}
 	switch subject := e.Subject.(type) {
 	case *txn.Request:
-		n.tieToRequest(note, subject).Text += " (" + n.command(subject) + ")"
+		if !listed(impliedProbes) { // A request may pass one of those for each of its keys.
+			n.tieToRequest(note, subject).Text += " (" + n.command(subject) + ")"
+		}
 		if _, reading := n.snapshotOf(e.At, subject); reading {
 			n.probeSources[commandOf(e.At, subject)] = note.Source
 		}
@@ -72,7 +74,12 @@ func (n *Narrator) probeReached(e sim.Reached, note *transcript.Note) {
 	}
 }
 
+// noteAmended works once for a request, though the probe is passed for each of its keys.
 func (n *Narrator) noteAmended(r *txn.Request) {
+	if n.lastAmender == r {
+		return
+	}
+	n.lastAmender = r
 	keys, start := subject(r)
 	for _, key := range keys {
 		n.amended[claim{key, start}] = n.missing[claim{key, start}]
