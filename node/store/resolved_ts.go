@@ -98,8 +98,8 @@ func (r resolution) OnSnapshot(_ scheduler.Region, _ txn.Stamp, err *txn.Error) 
 // oldestPrewrite returns the least start timestamp of the locks that will change a value, or the largest timestamp.
 func (p *peer) oldestPrewrite() txn.Timestamp {
 	oldest := txn.MaxTimestamp
-	for _, row := range p.engine.Rows(p.region.Range) {
-		if l := row.Lock; l != nil && (l.Type == txn.LockPut || l.Type == txn.LockDelete) {
+	for _, l := range p.engine.Locks(p.region.Range) {
+		if l.Type == txn.LockPut || l.Type == txn.LockDelete {
 			oldest = min(oldest, l.Start)
 		}
 	}

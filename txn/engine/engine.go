@@ -17,6 +17,7 @@ type Engine struct {
 	// The rows are kept twice: in order for scans, and hashed for the many more lookups of one key.
 	rows  btree.Map[txn.Key, *Row]
 	byKey map[txn.Key]*Row
+	locks int // how many rows have one
 	// SafePoint is how far old versions may have been dropped.
 	SafePoint txn.Timestamp
 }
@@ -48,10 +49,12 @@ func (e *Engine) add(key txn.Key, row *Row) {
 		e.byKey = map[txn.Key]*Row{}
 	}
 	e.byKey[key] = row
+	e.locks += row.lockCount()
 	e.rows.Set(key, row)
 }
 
 func (e *Engine) remove(key txn.Key) {
+	e.locks -= e.byKey[key].lockCount()
 	delete(e.byKey, key)
 	e.rows.Delete(key)
 }
@@ -61,6 +64,26 @@ func (e *Engine) Rows(r txn.Range) iter.Seq2[txn.Key, *Row] {
 	return func(yield func(txn.Key, *Row) bool) {
 		e.rows.Ascend(r.Start, func(key txn.Key, row *Row) bool { return r.Contains(key) && yield(key, row) })
 	}
+}
+
+// Locks yields the lock CF's locks in r, in key order.
+func (e *Engine) Locks(r txn.Range) iter.Seq2[txn.Key, *txn.Lock] {
+	return func(yield func(txn.Key, *txn.Lock) bool) {
+		unseen := e.locks
+		for key, row := range e.Rows(r) {
+			if unseen == 0 || row.Lock != nil && !yield(key, row.Lock) {
+				return
+			}
+			unseen -= row.lockCount()
+		}
+	}
+}
+
+func (r *Row) lockCount() int {
+	if r.Lock == nil {
+		return 0
+	}
+	return 1
 }
 
 // RowsReversed yields the rows in r, from the last down to the first.
@@ -121,10 +144,12 @@ func (e *Engine) Apply(modifies []txn.Modify) {
 			row = new(Row)
 			e.add(key, row)
 		}
+		e.locks -= row.lockCount()
 		for len(modifies) > 0 && modifies[0].Key == key {
 			row.apply(&modifies[0])
 			modifies = modifies[1:]
 		}
+		e.locks += row.lockCount()
 		if row.Lock == nil && len(row.Writes) == 0 && len(row.values) == 0 {
 			e.remove(key)
 		}

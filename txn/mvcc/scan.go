@@ -52,14 +52,14 @@ type lockScan struct {
 
 func (scan lockScan) run(s *Snapshot) []txn.KeyLock {
 	var found []txn.KeyLock
-	for key, row := range s.Engine.Rows(scan.keys) {
-		if row.Lock == nil || !scan.match(row.Lock) {
+	for key, l := range s.Engine.Locks(scan.keys) {
+		if !scan.match(l) {
 			continue
 		}
 		if scan.withTable && s.Table.Get(key) != nil {
 			continue // The table's entry hides this lock.
 		}
-		found = append(found, txn.KeyLock{Key: key, Lock: row.Lock})
+		found = append(found, txn.KeyLock{Key: key, Lock: l})
 		if len(found) == scan.limit {
 			break
 		}
