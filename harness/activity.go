@@ -2,7 +2,6 @@ package harness
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/txnsim/txnsim/faults"
@@ -121,10 +120,8 @@ func (e *Env) compare(step Step, got Answer) {
 	case step.Want == nil:
 	case got.Matches(step.Want):
 		e.Tested(step, "")
-	case got.Detail == "":
-		e.Tested(step, fmt.Sprintf("expected %s, got %s", FormatResult(step.Want), got))
 	default:
-		e.Tested(step, fmt.Sprintf("expected %s, got %s (%s)", FormatResult(step.Want), got, got.Detail))
+		e.Tested(step, got.mismatch(step.Want))
 	}
 }
 

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -130,6 +131,20 @@ func (a Answer) String() string {
 func (a Answer) Matches(want []ResultWord) bool {
 	fits := func(part []ResultWord) bool { return a.is(part) || part[0].Is(wordOK) && a.Err == nil }
 	return a.is(want) || slices.ContainsFunc(alternatives(want), fits)
+}
+
+// mismatch words the difference from a result that the answer does not match.
+func (a Answer) mismatch(want []ResultWord) string {
+	text := fmt.Sprintf("expected %s, got %s", FormatResult(want), a)
+	if a.Detail != "" {
+		text += " (" + a.Detail + ")"
+	}
+	// It cannot be refused as the file is read, because a key may hold that word.
+	isOr := func(w ResultWord) bool { return w.Is(wordOr) }
+	if alternatives(want) == nil && len(want) > 2 && slices.ContainsFunc(want[1:len(want)-1], isOr) {
+		text += `; "or" is a value here, since it joins only ok, unknown and errors`
+	}
+	return text
 }
 
 // is compares the answer with one result. A bare "error" stands for any.

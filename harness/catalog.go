@@ -14,6 +14,8 @@ type Catalog struct {
 	Program string
 	// Summary says in a line what the system is.
 	Summary string
+	// CountsOperations is set if a Result's counts are of single operations, and not of transactions.
+	CountsOperations bool
 
 	Points     *sim.Catalog
 	Settings   []SettingInfo
@@ -174,4 +176,12 @@ func mapSlice[T, U any](items []T, f func(T) U) []U {
 		mapped = append(mapped, f(item))
 	}
 	return mapped
+}
+
+// Unit returns the word for what a client does from its begin to its outcome.
+func (c *Catalog) Unit() string {
+	if c.CountsOperations {
+		return "operation"
+	}
+	return "transaction"
 }

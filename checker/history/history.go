@@ -43,6 +43,8 @@ type History struct {
 	Ops      []Op
 	// Times holds the time of each event, by its number, if the history has a clock. No checker uses it.
 	Times []time.Duration
+	// Names, if set, holds what messages call each of Ops, in place of its number and its process.
+	Names []string
 }
 
 // An Outcome is what an operation's client was told.
@@ -100,8 +102,11 @@ func (op *Op) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Name returns what messages call h.Ops[i]: T and its index in its file, or else T and i.
+// Name returns what messages call h.Ops[i]: its entry in Names, or T and its index in its file, or else T and i.
 func (h History) Name(i int) string {
+	if i < len(h.Names) {
+		return h.Names[i]
+	}
 	if h.Ops[i].Line > 0 {
 		i = h.Ops[i].Index
 	}

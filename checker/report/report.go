@@ -137,6 +137,9 @@ func (b *Builder) add(a Anomaly, ops []int) {
 	for _, i := range ops {
 		op := &b.history.Ops[i]
 		shown := Op{i, b.history.Name(i), op.Line, op.Process, op.Outcome.String(), op.String()}
+		if i < len(b.history.Names) {
+			shown.Process = history.NoProcess
+		}
 		a.Ops = append(a.Ops, shown)
 		lines = append(lines, shown.String())
 	}

@@ -85,7 +85,7 @@ func (f *flags) run(cmd *cobra.Command, args []string) error {
 		result = told.Result
 	}
 	result.Notes = append(result.Notes, noReplay)
-	err = cli.PrintResult(cmd.OutOrStdout(), plan.Name, result, f.json)
+	err = cli.PrintResult(cmd.OutOrStdout(), plan, result, f.json)
 	if told != nil {
 		err = errors.Join(err, files.Render(f.html, told.Page))
 	}

@@ -33,7 +33,7 @@ func TestTheStoryShowsTheBug(t *testing.T) {
 	}
 	inOrder := regexp.MustCompile(`(?s)` + strings.Join([]string{
 		`is lost`, `write 1 => unknown`, `! c2 ends read => 1`, `\? Without the defect, store.request from c2`, `c3 ends read => 0`,
-		`Broken rule: not-linearizable`,
+		`Broken rule: not-linearizable`, `c3 needs the key`, `But c2 shows`,
 	}, ".*"))
 	if !inOrder.MatchString(text.String()) {
 		t.Errorf("the story does not match %s:\n%s", inOrder, &text)

@@ -54,7 +54,7 @@ happens only in this run, and ? what happens in the other instead. The exit stat
 	flags := cmd.Flags()
 	flags.StringVar(&f.html, "html", "", "also write a page that steps through the whole run to `FILE`")
 	flags.StringArrayVar(&f.filter.Keys, "key", nil, "tell only what concerns `KEY`; repeats")
-	flags.StringArrayVar(&f.filter.Txns, "txn", nil, "tell only what concerns a client or a transaction, by its `NAME` in the story; repeats")
+	flags.StringArrayVar(&f.filter.Txns, "txn", nil, "tell only what concerns one client or "+system.Catalog().Unit()+", by its `NAME` in the story; repeats")
 	flags.StringArrayVar(&f.filter.Stores, "store", nil, "tell only what `STORE` does; repeats")
 	flags.DurationVar(&f.filter.From, "from", 0, "start at `TIME` after the script's first step")
 	flags.DurationVar(&f.filter.Until, "until", 0, "stop at `TIME` after the script's first step")

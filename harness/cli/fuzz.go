@@ -49,7 +49,7 @@ Exit status: 0 passed, 1 a failure, 2 bad input, 3 inconclusive.`,
 	flags.Register(cmd, system, false)
 	flags.registerFocus()
 	flags.registerAllow()
-	flags.registerReport(cmd)
+	flags.registerReport(cmd, system)
 	f, c := cmd.Flags(), &flags.campaign
 	f.StringVar(&flags.seeds, "seeds", "", "run the seeds `A-B`, A- or random (default 1-1000, or 1- with --time)")
 	f.DurationVar(&c.Time, "time", 0, "end the search after `D`, such as 30s")

@@ -23,9 +23,11 @@ type reportFlags struct {
 	json, probes bool
 	junit        string
 	files        *output.Set
+	words        countWords
 }
 
-func (f *reportFlags) registerReport(cmd *cobra.Command) {
+func (f *reportFlags) registerReport(cmd *cobra.Command, system harness.System) {
+	f.words = countWordsOf(system)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the report as one JSON value")
 	cmd.Flags().StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
 	cmd.Flags().BoolVar(&f.probes, "probes", false, "print how many runs reached each probe")
@@ -38,7 +40,7 @@ func (f *reportFlags) deliver(cmd *cobra.Command, r *fuzz.Report) error {
 	if f.json {
 		err = PrintJSON(cmd.OutOrStdout(), r)
 	} else {
-		err = PrintText(cmd.OutOrStdout(), describeFindings(r)+f.describeProbes(r)+describeTotals(r))
+		err = PrintText(cmd.OutOrStdout(), describeFindings(r)+f.describeProbes(r)+describeTotals(r, f.words))
 	}
 	if err != nil {
 		for _, failure := range r.Failures {
@@ -149,7 +151,7 @@ func (f *reportFlags) describeProbes(r *fuzz.Report) string {
 	return text.String()
 }
 
-func describeTotals(r *fuzz.Report) string {
+func describeTotals(r *fuzz.Report, words countWords) string {
 	seeds := Counted(len(r.Parts), "part")
 	if len(r.Parts) == 1 {
 		seeds = r.Parts[0].String()
@@ -158,9 +160,9 @@ func describeTotals(r *fuzz.Report) string {
 	if r.CheckersOffRuns > 0 {
 		checkersOff = "; " + harness.CheckersOffText + " in " + Counted(r.CheckersOffRuns, "run")
 	}
-	text := fmt.Sprintf("%s: %s (%s), %d failed; %s committed, %s aborted, %s unknown; %s%s; txnsim %s\n",
+	text := fmt.Sprintf("%s: %s (%s), %d failed; %s %s, %s %s, %s unknown; %s%s; txnsim %s\n",
 		paintVerdict(r.Verdict, string(r.Verdict)), Counted(r.Runs, "run"), seeds, r.FailedRuns(),
-		Counted(r.Committed, "transaction"), humanize.Comma(int64(r.Aborted)), humanize.Comma(int64(r.Unknown)),
+		Counted(r.Committed, words.unit), words.committed, humanize.Comma(int64(r.Aborted)), words.aborted, humanize.Comma(int64(r.Unknown)),
 		Counted(r.Faults, "fault"), checkersOff, r.Version)
 	if len(r.Holes) > 0 {
 		text += fmt.Sprintf("  %s did harm, and only something new counts as a failure\n", Counted(len(r.Holes), "known hole"))

@@ -12,7 +12,7 @@ import (
 	"github.com/txnsim/txnsim/harness/output"
 )
 
-func mergeCommand(harness.System) *cobra.Command {
+func mergeCommand(system harness.System) *cobra.Command {
 	var flags reportFlags
 	cmd := &cobra.Command{
 		Use:   "merge REPORT...",
@@ -52,7 +52,7 @@ Exit status: 0 passed, 1 a failure, 2 bad input, 3 inconclusive or seeds are mis
 			return VerdictStatus(all.Verdict)
 		},
 	}
-	flags.registerReport(cmd)
+	flags.registerReport(cmd, system)
 	return cmd
 }
 

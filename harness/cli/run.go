@@ -149,9 +149,21 @@ all:
 	return nil
 }
 
+// countWords are what a system calls the things that a result counts, and two of their outcomes.
+type countWords struct{ unit, committed, aborted string }
+
+func countWordsOf(system harness.System) countWords {
+	catalog := system.Catalog()
+	if catalog.CountsOperations {
+		return countWords{catalog.Unit(), "succeeded", "refused"}
+	}
+	return countWords{catalog.Unit(), "committed", "aborted"}
+}
+
 // A shownRun is the result of one run, as it is printed.
 type shownRun struct {
-	File string `json:"scenario,omitempty"`
+	words countWords
+	File  string `json:"scenario,omitempty"`
 	*harness.Result
 	Replay  string `json:"replay"`
 	Version string `json:"version"`
@@ -174,7 +186,7 @@ func (f *runFlags) runOne(t fuzz.Target, seed sim.Seed) (fuzz.Case, error) {
 	} else if err != nil {
 		return fuzz.Case{}, err
 	}
-	shown := shownRun{t.File(), result, t.Replay(ProgramName(f.system), seed), harness.Version()}
+	shown := shownRun{countWordsOf(f.system), t.File(), result, t.Replay(ProgramName(f.system), seed), harness.Version()}
 	cause, failed := result.Cause()
 	if err = trace.finish(); err == nil && f.json {
 		err = PrintJSON(f.cmd.OutOrStdout(), shown)
@@ -206,8 +218,8 @@ func WriteHistory(files *output.Set, path string, result *harness.Result) error 
 }
 
 // PrintResult prints a run that no command replays, as run would.
-func PrintResult(w io.Writer, file string, result *harness.Result, asJSON bool) error {
-	shown := shownRun{File: file, Result: result, Version: harness.Version()}
+func PrintResult(w io.Writer, plan *harness.Plan, result *harness.Result, asJSON bool) error {
+	shown := shownRun{words: countWordsOf(plan.System), File: plan.Name, Result: result, Version: harness.Version()}
 	if asJSON {
 		return PrintJSON(w, shown)
 	}
@@ -216,8 +228,9 @@ func PrintResult(w io.Writer, file string, result *harness.Result, asJSON bool) 
 
 func (r shownRun) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s: %d committed, %d aborted, %d unknown, %s, %d events, digest %s", paintVerdict(r.Verdict, string(r.Verdict)),
-		strings.TrimPrefix(fmt.Sprintf("%s, seed %d", r.File, r.Seed), ", "), r.Committed, r.Aborted, r.Unknown, Counted(r.Faults, "fault"), r.Events, r.Digest)
+	fmt.Fprintf(&text, "%s: %s: %d %s, %d %s, %d unknown, %s, %d events, digest %s", paintVerdict(r.Verdict, string(r.Verdict)),
+		strings.TrimPrefix(fmt.Sprintf("%s, seed %d", r.File, r.Seed), ", "),
+		r.Committed, r.words.committed, r.Aborted, r.words.aborted, r.Unknown, Counted(r.Faults, "fault"), r.Events, r.Digest)
 	if r.CheckersOff {
 		text.WriteString("; " + harness.CheckersOffText)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/checker/history"
@@ -129,7 +130,7 @@ func (in *instance[C]) checkHistory() {
 
 // history gives a client a new process after each unknown outcome, as Jepsen does, since that operation stays open for ever.
 func (in *instance[C]) history() history.History {
-	h := history.History{Workload: in.spec.History}
+	h := history.History{Workload: in.spec.History, Names: namesOf(in.records)}
 	processes := map[string]int{}
 	next := 0
 	for _, record := range in.records {
@@ -146,4 +147,21 @@ func (in *instance[C]) history() history.History {
 		h.Ops = append(h.Ops, history.Op{Process: process, Outcome: record.Outcome, Call: int64(record.Call), Return: int64(record.Return), Steps: steps})
 	}
 	return h
+}
+
+// namesOf calls each operation after its client, as a story does: c1, or c1#2 if that client has several.
+func namesOf(records []Record) []string {
+	total, begun := map[string]int{}, map[string]int{}
+	for _, record := range records {
+		total[record.Client]++
+	}
+	names := make([]string, len(records))
+	for i, record := range records {
+		begun[record.Client]++
+		names[i] = record.Client
+		if total[record.Client] > 1 {
+			names[i] += "#" + strconv.Itoa(begun[record.Client])
+		}
+	}
+	return names
 }

@@ -143,6 +143,9 @@ func New[C any](spec Spec[C]) harness.System {
 		FaultKinds: faultKinds(spec.Faults),
 		Violations: s.violations(),
 		Errors:     []string{errorRefused, harness.ErrorInvalid},
+
+		CountsOperations: true,
+
 		Grammar: harness.Grammar{
 			Verbs:       map[string]func(*harness.Line) harness.Action{"workload": operation.ParseWorkload},
 			ClientVerbs: operation.Verbs(s.kinds),

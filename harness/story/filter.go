@@ -46,7 +46,7 @@ func (s *Story) resolve(f Filter) (Filter, error) {
 	if err != nil {
 		return f, err
 	}
-	f.Txns, err = spellAll("transaction", f.Txns, s.run.TxnNames())
+	f.Txns, err = spellAll(s.run.Plan.System.Catalog().Unit(), f.Txns, s.run.TxnNames())
 	return f, err
 }
 

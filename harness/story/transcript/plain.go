@@ -8,6 +8,7 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/harness/operation"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/world"
 )
@@ -49,6 +50,9 @@ func (n *plainNarrator) Read(e sim.Event, note *Note) {
 		if traits := e.Step.Traits(); traits.Begins {
 			n.operations++
 			n.BeginTxn(traits.Client, n.operations)
+			if traits.Client == operation.FinalClient {
+				n.RenameTxn(n.operations, traits.Client)
+			}
 			quote(note.About(n.operations), "%s starts %s", n.Actor(traits.Client), operationOf(e.Step.Action.String(), traits.Client))
 		}
 	case world.Packet:
@@ -118,11 +122,11 @@ func (n *plainNarrator) packet(p world.Packet) {
 // causeOf returns the operation for which a message is sent. A message to a client that a server sends later,
 // such as after a sync, belongs to the operation that the client waits in.
 func (n *plainNarrator) causeOf(p world.Packet) *Note {
-	operation := n.operationOn(p.From)
-	if n.IsClient(p.To) && (operation == nil || operation.Client != p.To) {
+	ask := n.operationOn(p.From)
+	if n.IsClient(p.To) && (ask == nil || ask.Client != p.To) {
 		return n.Client(p.To).Step
 	}
-	return operation
+	return ask
 }
 
 func (n *plainNarrator) delivered(p world.Packet, f flight) {
@@ -178,7 +182,7 @@ func (n *plainNarrator) Draw(e sim.Event, d *Drawing) {
 // Summary implements Narrator.
 func (n *plainNarrator) Summary() Summary {
 	r := n.Result
-	s := Summary{Outcome: fmt.Sprintf("Operations: %d succeeded, %d failed", r.Committed, r.Aborted)}
+	s := Summary{Outcome: fmt.Sprintf("Operations: %d succeeded, %d refused", r.Committed, r.Aborted)}
 	if r.Unknown > 0 {
 		s.Outcome += fmt.Sprintf(", %d of unknown outcome", r.Unknown)
 	}
@@ -191,10 +195,10 @@ func (n *plainNarrator) Summary() Summary {
 	return s
 }
 
-// Violation implements Narrator. A checker has its own names for operations, so it adds the story's.
+// Violation implements Narrator. A protocol's own check may not name the operations that it blames, so it adds their names.
 func (n *plainNarrator) Violation(v harness.Violation) (message string, until time.Duration) {
 	message = v.Message
-	if len(v.Txns) > 0 {
+	if len(v.Txns) > 0 && v.Checker != harness.ByHistory {
 		message = strings.TrimSuffix(message, ".") + ". In the story, that is about " + List(slices.Sorted(slices.Values(v.Txns)), n.TxnName)
 	}
 	return message, v.At - n.Began

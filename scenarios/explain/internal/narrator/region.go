@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/txnsim/txnsim/harness/story/transcript"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -19,6 +20,8 @@ type regions struct {
 	// leaders has the latest elected, with the Region as it is now. firstLeaders has those at the script's start.
 	leaders      map[txn.RegionID]event.Peer
 	firstLeaders []event.Peer
+	// electedAt has when the latest was elected.
+	electedAt map[txn.RegionID]time.Duration
 	// termLeaders has the winner of each term, and led every peer that has won one.
 	termLeaders map[termID]txn.StoreID
 	led         map[peerID]bool
@@ -44,7 +47,7 @@ type peerID struct {
 
 func newRegions() regions {
 	return regions{
-		leaders: map[txn.RegionID]event.Peer{}, termLeaders: map[termID]txn.StoreID{}, led: map[peerID]bool{},
+		leaders: map[txn.RegionID]event.Peer{}, termLeaders: map[termID]txn.StoreID{}, led: map[peerID]bool{}, electedAt: map[txn.RegionID]time.Duration{},
 		successors: map[string]map[txn.RegionID]txn.StoreID{}, epochs: map[txn.RegionID]txn.Epoch{},
 		furthestApplied: map[txn.RegionID]txn.Index{}, logEnds: map[peerID]txn.Index{}, acknowledged: map[peerID]txn.Index{},
 	}
@@ -105,8 +108,7 @@ func (n *Narrator) readRegions(e sim.Event) {
 	case event.SafeTS:
 		n.onPeer(minor, "safe-ts", e.Peer).Word("%s can now read %s alone at or below %s", e.Store, e.Region.ID, e.TS)
 	case event.SteppedDown:
-		delete(n.successors[e.Store.String()], e.Region.ID)
-		n.onPeer(minor, "stepped-down", e.Peer).Word("%s stops leading %s", e.Store, e.Region.ID)
+		n.steppedDown(e)
 	case event.LeaderTransfer:
 		n.transferred(e)
 	case event.RegionChanged:
@@ -136,6 +138,18 @@ func (n *Narrator) elected(e event.Elected) {
 	n.led[peerID{e.Store, e.Region.ID}] = true
 	if e.Term >= n.leaders[e.Region.ID].Term {
 		n.leaders[e.Region.ID] = e.Peer
+		n.electedAt[e.Region.ID] = n.t.Now()
+	}
+}
+
+// steppedDown is worth telling where the store has gone on leading long after it was replaced.
+func (n *Narrator) steppedDown(e event.SteppedDown) {
+	delete(n.successors[e.Store.String()], e.Region.ID)
+	note := n.onPeer(minor, "stepped-down", e.Peer).Word("%s stops leading %s", e.Store, e.Region.ID)
+	leader := n.leaders[e.Region.ID].Store
+	if leader != e.Store && n.t.Now()-n.electedAt[e.Region.ID] > transcript.SlowMessage {
+		note.Word("%s steps down at last as a leader of %s, which %s leads", e.Store, e.Region.ID, leader)
+		note.Weight = routine
 	}
 }
 
