@@ -12,6 +12,7 @@ import (
 	"syscall/js"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/heap"
 	"github.com/txnsim/txnsim/scenarios/playground"
 )
 
@@ -56,6 +57,7 @@ func serve(ctx context.Context, message string) {
 }
 
 func main() {
+	heap.Pace()
 	stop := func() {}
 	js.Global().Set("serve", js.FuncOf(func(_ js.Value, args []js.Value) any {
 		ctx, cancel := context.WithCancel(context.Background())

@@ -17,13 +17,14 @@ type Action string
 
 // The actions.
 const (
-	Open    Action = "open"  // gives what the page needs to start
-	Check   Action = "check" // only looks for a mistake
-	Run     Action = "run"
-	Explain Action = "explain"
-	Explore Action = "explore"
-	Fuzz    Action = "fuzz"
-	Judge   Action = "judge" // takes the scenario as the answer to a challenge
+	Open        Action = "open"  // gives what the page needs to start
+	Check       Action = "check" // only looks for a mistake
+	Run         Action = "run"
+	Explain     Action = "explain"
+	StepThrough Action = "step-through" // gives only the page of the run
+	Explore     Action = "explore"
+	Fuzz        Action = "fuzz"
+	Judge       Action = "judge" // takes the scenario as the answer to a challenge
 )
 
 // A Request is an action, and the page's fields as the user typed them.
@@ -103,6 +104,8 @@ func serve(ctx context.Context, request Request, progress func(string)) (Reply, 
 		return j.run(ctx)
 	case Explain:
 		return j.explain(ctx)
+	case StepThrough:
+		return j.stepThrough(ctx)
 	case Judge:
 		return j.judge(ctx)
 	case Explore:

@@ -20,8 +20,7 @@ func (j *job) run(ctx context.Context) (Reply, error) {
 }
 
 func (j *job) explain(ctx context.Context) (Reply, error) {
-	var page strings.Builder
-	told, err := story.WritePage(ctx, &page, j.plan())
+	told, err := story.Tell(ctx, j.plan())
 	if err != nil {
 		return Reply{}, err
 	}
@@ -32,8 +31,16 @@ func (j *job) explain(ctx context.Context) (Reply, error) {
 	reply := j.describe(told.Result)
 	reply.Details = nil // The story ends with them.
 	reply.Story = &prose
-	reply.Page = page.String()
 	return reply, nil
+}
+
+// stepThrough is apart from explain, because the page takes longer to make than the story, and is wanted less often.
+func (j *job) stepThrough(ctx context.Context) (Reply, error) {
+	var page strings.Builder
+	if _, err := story.WritePage(ctx, &page, j.plan()); err != nil {
+		return Reply{}, err
+	}
+	return Reply{Page: page.String()}, nil
 }
 
 func (j *job) judge(ctx context.Context) (Reply, error) {

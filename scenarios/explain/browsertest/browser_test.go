@@ -209,16 +209,6 @@ func (t *tab) typeInto(selector, text string) {
 	t.do(chromedp.SendKeys(chromedp.CSS(selector), text+kb.Enter))
 }
 
-// isAccessible fails the test if axe-core, which the page must have loaded, finds something serious.
-func (t *tab) isAccessible(when string) {
-	t.Helper()
-	serious := await[[]string](t, `axe.run().then((result) => result.violations.filter((v) => ["serious", "critical"].includes(v.impact))
-		.flatMap((v) => v.nodes.map((node) => v.id + " at " + node.target + ": " + node.failureSummary)))`)
-	if len(serious) > 0 {
-		t.Errorf("%s:\n%s", when, strings.Join(serious, "\n"))
-	}
-}
-
 const pollEvery = 50 * time.Millisecond
 
 // eventually waits for something that the browser does in its own time, such as a scroll.

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -34,40 +33,15 @@ func (t *tab) openCheck(text string) {
 	t.do(chromedp.Navigate(savePage(t, page.Bytes())))
 }
 
-func (t *tab) useTheme(theme string) {
-	t.Helper()
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
-	if _, err := chromedp.Call(t.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// lowestContrast is the least ratio, as WCAG defines it, of any text to the nearest background behind it.
-const lowestContrast = `(() => {
-	const luminance = (colour) => {
-		const [r, g, b] = colour.match(/[\d.]+/g).map((c) => c / 255).map((c) => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
-		return 0.2126 * r + 0.7152 * g + 0.0722 * b;
-	};
-	const background = (e) => {
-		const colour = getComputedStyle(e).backgroundColor;
-		return colour === "rgba(0, 0, 0, 0)" ? background(e.parentElement) : colour;
-	};
-	return Math.min(...[...document.querySelectorAll("main *")].filter((e) => e.textContent.trim()).map((e) => {
-		const [a, b] = [luminance(getComputedStyle(e).color), luminance(background(e))];
-		return (Math.max(a, b) + 0.05) / (Math.min(a, b) + 0.05);
-	}));
-})()`
-
 const focusIsOnScreen = `(() => {
 	const box = document.activeElement.getBoundingClientRect();
 	return box.top >= 0 && box.bottom <= innerHeight;
 })()`
 
 func TestCheckPagesLeadToTheBadOperation(t *testing.T) {
-	const phoneWidth, phoneHeight, leastContrast = 390, 720, 4.5
 	longKey := strings.Repeat("account/customer/", 5)
 	page := newTab(t)
-	page.do(chromedp.EmulateViewport(phoneWidth, phoneHeight))
+	page.do(chromedp.EmulateViewport(phoneWidth, screenHeight))
 	for _, c := range []struct {
 		kind, history, badLine string
 		alsoShown              []string
@@ -110,16 +84,9 @@ func TestCheckPagesLeadToTheBadOperation(t *testing.T) {
 		if n := evaluate[int](page, "document.images.length"); n != 0 {
 			t.Errorf("%s: the page has %d images", c.kind, n)
 		}
-		backgrounds := map[string]bool{}
-		for _, theme := range []string{"light", "dark"} {
-			page.useTheme(theme)
-			backgrounds[evaluate[string](page, "getComputedStyle(document.body).backgroundColor")] = true
-			if contrast := evaluate[float64](page, lowestContrast); contrast < leastContrast {
-				t.Errorf("%s: the %s theme has a contrast of %.1f", c.kind, theme, contrast)
-			}
-		}
-		if len(backgrounds) != 2 {
-			t.Errorf("%s: both themes look the same", c.kind)
+		if c.alsoShown != nil { // These have each part that a page can have.
+			page.suitsEveryone()
+			page.do(chromedp.EmulateViewport(phoneWidth, screenHeight))
 		}
 	}
 }
@@ -129,6 +96,7 @@ func TestCheckPagesWithoutAnAnomaly(t *testing.T) {
 	page.openCheck(`{:type :ok :process 0 :f :write :value 1} {:type :ok :process 0 :f :read :value 1}`)
 	page.shows("#verdict", "passes")
 	page.shows(".rows", "read => 1")
+	page.suitsEveryone()
 	page.openCheck(`{:type :fail :process 0 :f :write :value 1}`)
 	page.shows("#verdict", "inconclusive")
 	page.shows("#verdict", "no read or write succeeded")

@@ -40,7 +40,7 @@ func writeLostLock(t *testing.T) string {
 }
 
 // serveFolder returns the address of a server on loopback.
-func serveFolder(t *testing.T, folder string) string {
+func serveFolder(t testing.TB, folder string) string {
 	t.Helper()
 	server := httptest.NewServer(http.FileServer(http.Dir(folder)))
 	t.Cleanup(server.Close)
@@ -50,25 +50,6 @@ func serveFolder(t *testing.T, folder string) string {
 func (t *tab) follow(selector string) {
 	t.Helper()
 	t.do(chromedp.Navigate(evaluate[string](t, fmt.Sprintf(`document.querySelector(%q).href`, selector))))
-}
-
-// suitsEveryone checks the open page at a phone's width and a laptop's, in both themes.
-func (t *tab) suitsEveryone() {
-	t.Helper()
-	axe, err := os.ReadFile("node_modules/axe-core/axe.min.js")
-	if err != nil {
-		t.Log("run npm install here, for the accessibility check:", err)
-	} else {
-		t.holds("axe is loaded", string(axe)+"; true")
-	}
-	for theme, width := range map[string]int64{"light": 390, "dark": 1280} {
-		t.useTheme(theme)
-		t.do(chromedp.EmulateViewport(width, 720))
-		t.eventually("the page fits its width", `document.documentElement.scrollWidth <= innerWidth`)
-		if axe != nil {
-			t.isAccessible(theme)
-		}
-	}
 }
 
 func TestTheCourseRemembers(t *testing.T) {

@@ -2,7 +2,6 @@ package browsertest
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -66,40 +65,13 @@ func TestAPhoneShowsStepsButtonsAndCards(t *testing.T) {
 	}
 }
 
-func TestTheKeyboardReachesEveryControl(t *testing.T) {
+func TestTheStepThroughPageSuitsEveryone(t *testing.T) {
 	page := open(t, lostUpdate)
-	reached := map[string]bool{}
-	for range 60 {
-		page.press(kb.Tab)
-		reached[evaluate[string](page, `document.activeElement.id || document.activeElement.dataset.store || document.activeElement.className`)] = true
-	}
-	for control := range strings.FieldsSeq("verdict theme next position compare parting key txn store scroller otherwise cause tall s3") {
-		if !reached[control] {
-			t.Errorf("Tab never reaches %s", control)
-		}
-	}
+	page.stepTo("#caption", "s1 crashes")
+	page.suitsEveryone()
+	page.press("v3c")
 	page.shows("#story .card.bad", "A transaction overwrote a commit")
-}
-
-func TestNothingIsSeriouslyInaccessible(t *testing.T) {
-	axe, err := os.ReadFile("node_modules/axe-core/axe.min.js")
-	if err != nil {
-		t.Skip("run npm install here first, for axe-core:", err)
-	}
-	page := newTab(t)
-	plan := parse(t, lostUpdate)
-	for _, width := range []int64{1280, 390} {
-		page.do(chromedp.EmulateViewport(width, 720))
-		page.show(plan)
-		page.holds("axe is loaded", string(axe)+"; true")
-		page.stepTo("#caption", "s1 crashes")
-		for _, keys := range []string{"", "t", "v", "3c", "t", "cv"} {
-			if keys != "" {
-				page.press(keys)
-			}
-			page.isAccessible(fmt.Sprintf("at a width of %d, after %q", width, keys))
-		}
-	}
+	page.suitsEveryone()
 }
 
 func TestAHugeTransactionOpens(t *testing.T) {

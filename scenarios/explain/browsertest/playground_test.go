@@ -1,10 +1,12 @@
 package browsertest
 
 import (
+	"bytes"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,16 +14,12 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/txnsim/txnsim/harness"
-	"github.com/txnsim/txnsim/scenarios"
-	"github.com/txnsim/txnsim/sim"
 )
 
 const editor = `document.querySelector(".CodeMirror").CodeMirror`
 
 // buildSite runs the documented command, and returns the site's folder.
-func buildSite(t *testing.T) string {
+func buildSite(t testing.TB) string {
 	t.Helper()
 	findBrowser(t)
 	if _, err := os.Stat("/usr/share/javascript/codemirror"); err != nil && os.Getenv("CODEMIRROR") == "" {
@@ -89,18 +87,22 @@ func TestPlayground(t *testing.T) {
 
 func hasTheCommandsDigests(page *tab, site string) {
 	const seeds = 100
+	// The command builds and runs while the browser works.
+	var out bytes.Buffer
+	command := exec.CommandContext(page.Context(), "go", "-C", "../../..", "run", "./cmd/simrun", "run", "--json", "--seeds", fmt.Sprint("1-", seeds))
+	command.Stdout, command.Stderr = &out, os.Stderr
+	if err := command.Start(); err != nil {
+		page.Fatal(err)
+	}
 	page.openPlayground(site + "/playground/")
 	got := await[[]string](page, fmt.Sprintf(`import("./simulator.js").then(({ ask }) =>
 		Promise.all(Array.from({ length: %d }, async (_, i) => (await ask({ action: "run", seed: String(i + 1) })).digest)))`, seeds))
+	_ = command.Wait() // A seed that meets a known hole may fail, and still has its digest.
 	var want []string
-	for seed := sim.Seed(1); seed <= seeds; seed++ {
-		result, err := harness.Run(page.Context(), harness.Generate(scenarios.Model, seed, harness.Focus{}), harness.Options{})
-		if err != nil {
-			page.Fatal(err)
-		}
-		want = append(want, result.Digest.String())
+	for _, match := range regexp.MustCompile(`"digest": ?"([0-9a-f]+)"`).FindAllStringSubmatch(out.String(), -1) {
+		want = append(want, match[1])
 	}
-	if !slices.Equal(got, want) {
+	if len(want) != seeds || !slices.Equal(got, want) {
 		page.Errorf("the browser's digests are\n%v\nand not\n%v", got, want)
 	}
 }
@@ -137,8 +139,8 @@ func keepsALinksTextAsText(page *tab, site string) {
 	if again := page.text("#result"); again != first || !strings.Contains(again, "seed 7") {
 		page.Errorf("the link gave\n%s\nand then\n%s", first, again)
 	}
-	page.holds("the link opens here", `document.querySelector("#step-through").target = "_self", true`)
-	page.click("#step-through")
+	page.holds("the page opens here", `window.open = () => window, document.querySelector("#step-through").focus(), true`)
+	page.press(kb.Enter)
 	page.eventually("the run's page starts", `location.protocol === "blob:" && document.body?.dataset.ready === "true"`)
 	page.press(kb.End)
 	page.shows("#stores", markup[:8])
@@ -182,6 +184,7 @@ func tellsAnEditAsAChange(page *tab, site string) {
 	page.shows(".changes", "T2 lock account/42 nowait: expected 100")
 	page.hides("#result", narration)
 	page.hides("#result", "Broken rule")
+	page.holds("the lists are open", `document.querySelectorAll("details").forEach((list) => list.open = true), true`)
 	page.suitsEveryone()
 }
 
@@ -200,4 +203,25 @@ func judgesAChallenge(page *tab, site string) {
 	page.shows("#editor", "B put counter 2")
 	page.do(chromedp.Navigate(site + "/index.html"))
 	page.shows(".done", "solved")
+}
+
+// BenchmarkPlayground reports how long the playground takes to be ready, and then to run and to explain a lesson for the first time.
+func BenchmarkPlayground(b *testing.B) {
+	site := serveFolder(b, buildSite(b))
+	page := newTab(b)
+	millis := map[string]float64{}
+	for b.Loop() {
+		page.openPlayground(site + "/playground/#lesson=lost-lock")
+		millis["open"] += evaluate[float64](page, "performance.now()")
+		for _, button := range []string{"run", "explain"} {
+			millis[button] += await[float64](page, fmt.Sprintf(`new Promise((resolve) => {
+				const start = performance.now();
+				document.getElementById(%q).click();
+				new MutationObserver(() => resolve(performance.now() - start)).observe(document.getElementById("result"), { childList: true });
+			})`, button))
+		}
+	}
+	for name, sum := range millis {
+		b.ReportMetric(sum/float64(b.N), "ms/"+name)
+	}
 }

@@ -9,7 +9,7 @@ import { ask, stop } from "./simulator.js";
 const SAVE_DELAY = 400; // milliseconds
 
 // A browser compiles each function of the simulator when it is first called. This run spares the user's first that wait.
-const WARM_UP = "T begin pessimistic\nT put k 1\nT commit";
+const WARM_UP = "load k=0\nT begin\nT lock k\ncrash s1\nT put k 1\nT commit";
 
 const place = readAddress();
 let lessonFile = "";
@@ -17,6 +17,7 @@ let challenge = null;
 let editor = null;
 let busy = false;
 let pendingSave = 0;
+let pageAddress = "";
 
 const lessonAddress = (extension) => `../${encodeURIComponent(place.lesson)}.${extension}`;
 const requestFor = (action, scenario) => ({ action, scenario, ...readFields(), lesson: lessonFile, act: place.act });
@@ -52,14 +53,37 @@ async function perform(action) {
   setBusy(true);
   byId("stale").hidden = true;
   showReply({ headline: "Working…" });
-  const reply = await ask(requestFor(action, editor.getValue()), showProgress);
+  const request = requestFor(action, editor.getValue());
+  const reply = await ask(request, showProgress);
   showProgress("");
-  showReply(reply);
+  showReply(reply, () => stepThrough(request));
   setBusy(false);
   byId("status").scrollIntoView({ block: "nearest" });
   if (action === "judge" && reply.verdict === "pass") {
     progress.write(place.lesson, { ...progress.read(place.lesson), done: true, summary: "solved" });
   }
+}
+
+async function stepThrough(request) {
+  if (busy) return;
+  // A browser opens a tab only in answer to a press, so that cannot wait for the page.
+  const tab = window.open();
+  if (!tab) {
+    showProgress("The browser did not let a new tab open.");
+    return;
+  }
+  tab.document.title = "Working…";
+  setBusy(true);
+  const reply = await ask({ ...request, action: "step-through" });
+  setBusy(false);
+  if (!reply.page) {
+    tab.close();
+    showReply(reply);
+    return;
+  }
+  URL.revokeObjectURL(pageAddress);
+  pageAddress = URL.createObjectURL(new Blob([reply.page], { type: "text/html" }));
+  tab.location = pageAddress;
 }
 
 // A link still opens on a site that lacks its lesson.
@@ -111,9 +135,9 @@ async function start() {
   editor = newEditor(byId("editor"), place.scenario ?? draft ?? opening.scenario, words, findMistake);
   listen();
   setBusy(false);
-  showStatus(opening.warning || "Ready.");
+  await ask({ action: "explain", scenario: WARM_UP });
+  if (!busy) showStatus(opening.warning || "Ready.");
   document.body.dataset.ready = "true";
-  ask({ action: "explain", scenario: WARM_UP });
 }
 
 start().catch((error) => showStatus(`The playground could not start: ${error.message}`, "fail"));

@@ -26,14 +26,6 @@ function findingOf(finding) {
     element("a", { href: addressOf({ scenario: finding.scenario }) }, "Open it in the editor"));
 }
 
-let pageAddress = "";
-
-function pageLink(page) {
-  URL.revokeObjectURL(pageAddress);
-  pageAddress = URL.createObjectURL(new Blob([page], { type: "text/html" }));
-  return element("p", {}, element("a", { id: "step-through", href: pageAddress, target: "_blank" }, "Step through this run"));
-}
-
 export function wordMistake({ line, message }) {
   return line ? `Line ${line}: ${message}` : message;
 }
@@ -47,13 +39,16 @@ export function showStatus(text, verdict = "") {
   byId("status").className = verdict;
 }
 
-export function showReply(reply) {
+// A story comes with a button that calls stepThrough.
+export function showReply(reply, stepThrough) {
   if (reply.mistake) showStatus(wordMistake(reply.mistake), "fail");
   else showStatus(reply.headline, reply.verdict);
   const parts = paragraphs(reply.details);
   if (reply.changes) parts.unshift(changesOf(reply.changes));
-  if (reply.page) parts.push(pageLink(reply.page));
-  if (reply.story) parts.push(storyOf(reply.story));
+  if (reply.story) {
+    const button = element("button", { id: "step-through", onclick: stepThrough }, "Step through this run, in a new tab");
+    parts.push(element("p", {}, button), storyOf(reply.story));
+  }
   if (reply.digest) parts.push(element("p", { className: "quiet" }, `Digest ${reply.digest}`));
   byId("result").replaceChildren(...parts, ...(reply.findings ?? []).map(findingOf));
 }

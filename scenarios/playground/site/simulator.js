@@ -3,7 +3,7 @@
 // How many milliseconds a stopped search has to report what it has found, before its worker is ended.
 const GRACE = 3000;
 
-let compiled = null;
+const compiled = WebAssembly.compileStreaming(fetch("simrun.wasm"));
 let worker = null;
 let current = null;
 let queue = Promise.resolve();
@@ -33,7 +33,6 @@ function startWorker(module) {
 }
 
 export function ask(request, onProgress = () => {}) {
-  compiled ??= WebAssembly.compileStreaming(fetch("simrun.wasm"));
   queue = queue.then(async () => {
     if (!worker) startWorker(await compiled);
     return new Promise((resolve) => {
