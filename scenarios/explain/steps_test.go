@@ -1,7 +1,6 @@
 package explain_test
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,24 +23,8 @@ func transcribe(t *testing.T, plan *harness.Plan) *transcript.Transcript {
 	return run
 }
 
-// A new verb fails this test until the file has it, and then until the narrator has words for it.
 func TestEveryStepHasWords(t *testing.T) {
-	const path = "testdata/every-step.sim"
-	plan := load(t, path)
-	used := map[string]bool{}
-	for _, step := range plan.Steps {
-		words := strings.Fields(step.Action.String())
-		if step.Traits().Client != "" || step.Traits().Expects {
-			words = words[1:]
-		}
-		used[words[0]] = true
-	}
-	grammar := scenarios.Model.Catalog().Grammar
-	for _, verb := range slices.Concat(slices.Sorted(maps.Keys(grammar.Verbs)), slices.Sorted(maps.Keys(grammar.ClientVerbs))) {
-		if !used[verb] {
-			t.Errorf("%s has no %s step", path, verb)
-		}
-	}
+	plan := load(t, "../../docs/every-step.sim")
 	run := transcribe(t, plan)
 	if run.End == nil && !run.Result.CheckersOff {
 		t.Fatalf("the script did not reach its end: %s", run.Result.Reason)

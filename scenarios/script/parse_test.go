@@ -1,6 +1,7 @@
 package script_test
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -295,7 +296,7 @@ func bare(texts ...string) (words []harness.ResultWord) {
 	return words
 }
 
-func TestEveryVerbIsInTheGrammarTable(t *testing.T) {
+func TestEveryVerbHasAnExample(t *testing.T) {
 	own := scenarios.Model.Catalog().Grammar
 	prefixes := slices.DeleteFunc(own.Keywords(), func(word string) bool {
 		return slices.Contains(own.LayoutVerbs, word) || slices.Contains([]string{"format", "seed", "set", "defect"}, word)
@@ -306,13 +307,22 @@ func TestEveryVerbIsInTheGrammarTable(t *testing.T) {
 	for what := range own.Expectations {
 		prefixes = append(prefixes, "expect "+what)
 	}
-	lines := prelude
-	for _, c := range grammar {
-		lines += c.line + "\n"
-	}
+	lines := examples(t)
 	for _, prefix := range prefixes {
-		if !regexp.MustCompile(`(?m)(^|s )` + prefix + `( |$)`).MatchString(lines) {
-			t.Errorf("no line of the table has %q", prefix)
+		if !regexp.MustCompile(`(?m)^` + prefix + `( |$)`).MatchString(lines) {
+			t.Errorf("%s has no line that starts with %q", examplesPath, prefix)
 		}
 	}
+	checkRoundTrip(t, mustParse(t, lines))
+}
+
+const examplesPath = "../../docs/every-step.sim"
+
+func examples(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile(examplesPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }

@@ -110,14 +110,16 @@ func everyStep() string {
 }
 
 func TestCloneSharesNothing(t *testing.T) {
-	s := mustParse(t, everyStep())
-	clone := s.Clone()
-	if diff := cmp.Diff(s, clone, exactly); diff != "" {
-		t.Fatalf("(-original +clone):\n%s", diff)
+	for _, text := range []string{everyStep(), examples(t)} {
+		s := mustParse(t, text)
+		clone := s.Clone()
+		if diff := cmp.Diff(s, clone, exactly); diff != "" {
+			t.Fatalf("(-original +clone):\n%s", diff)
+		}
+		clone.System = nil // It never changes, so it is shared.
+		s.System = nil
+		checkApart(t, reflect.ValueOf(s), reflect.ValueOf(clone))
 	}
-	clone.System = nil // It never changes, so it is shared.
-	s.System = nil
-	checkApart(t, reflect.ValueOf(s), reflect.ValueOf(clone))
 }
 
 // checkApart walks two equal values, and reports any memory that both refer to.

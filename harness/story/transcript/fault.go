@@ -88,6 +88,8 @@ func (t *Transcript) faultInjected(fault faults.Fault) *Note {
 	case faults.Jump:
 		note.Where = f.Who
 		note.Word("%s's clock jumps by %s", f.Who, f.By)
+	case Phrased:
+		note.Word("a fault strikes, to %s", f.Phrase())
 	default:
 		quote(note, "a fault strikes: %s", text)
 	}

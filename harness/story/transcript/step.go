@@ -108,6 +108,9 @@ func (t *Transcript) stepBegan(step harness.Step) *Note {
 		note.Kind = Ask
 		t.unanswered[text] = append(t.unanswered[text], note)
 	}
+	if phrased, ok := step.Action.(Phrased); ok {
+		return note.Word("the script asks to %s", phrased.Phrase())
+	}
 	return quote(note, "the script starts %s", text)
 }
 
@@ -167,5 +170,8 @@ func (t *Transcript) stepEnded(e harness.StepEnded) *Note {
 	note.Client = ask.Client
 	note.Keys = ask.Keys
 	note.Range = ask.Range
+	if phrased, ok := e.Step.Action.(Phrased); ok {
+		return note.Word("the request to %s ends => %s", phrased.Phrase(), Clip(e.Result))
+	}
 	return quote(note, "the script's %s ends => %s", text, Clip(e.Result))
 }

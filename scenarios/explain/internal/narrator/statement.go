@@ -30,6 +30,8 @@ func aimOf(statement script.Statement) string {
 		return "commit"
 	case script.Rollback:
 		return "roll back"
+	case transcript.Phrased:
+		return s.Phrase()
 	}
 	return ""
 }
@@ -149,6 +151,8 @@ func (n *Narrator) statementSucceeded(c script.Client, result string, answer *tr
 		if answer.Late {
 			answer.Weight = minor // The winding down does this, perhaps to nothing.
 		}
+	case transcript.Phrased:
+		answer.Word("%s manages to %s => %s", who, s.Phrase(), result)
 	}
 }
 
