@@ -209,7 +209,11 @@ func (e *Env) boot() bool {
 	e.World.AddTap(world.Tap{Changed: e.onChanged})
 	e.Task.ParkUntilIdle(idleTicks * e.timing.Tick)
 	if !e.Await(mostTicks*e.timing.Tick+mostOperations*e.timing.Operation, instance.Ready) {
-		e.GiveUp("the cluster never became ready to serve")
+		const never = "the cluster never became ready to serve"
+		if e.timing.Impossible == "" {
+			e.Violate(Violation{Kind: KindNoProgress, Checker: ByProgress, Message: "with no fault, " + never})
+		}
+		e.GiveUp(never)
 		return false
 	}
 	e.began = e.Sim.Now()

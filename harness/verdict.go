@@ -24,6 +24,12 @@ func (e *Env) Violate(v Violation) {
 	e.violations = append(e.violations, v)
 }
 
+// Objected reports whether the run has had an unmet expectation, or a violation of a kind that is not allowed.
+func (e *Env) Objected() bool {
+	counts := func(v Violation) bool { return !slices.Contains(e.Options.Allow, v.Kind) }
+	return slices.ContainsFunc(e.violations, counts) || slices.ContainsFunc(e.unmet, counts)
+}
+
 // Tested reports that a step's expectation was tested. Instead is empty if it held, and otherwise says what was so.
 func (e *Env) Tested(step Step, instead string) {
 	e.tested++

@@ -37,6 +37,9 @@ type Budget struct {
 	used                  txn.Bytes
 }
 
+// Used returns what the entries of all the tables cost.
+func (b *Budget) Used() txn.Bytes { return b.used }
+
 // A Table is one peer's locks.
 type Table struct {
 	// Changed, if set, is called after each change, with the keys whose entries it changed.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/txnsim/txnsim/node/store"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/engine"
 	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/txn/mvcc"
 )
@@ -79,6 +81,16 @@ func (c *Cluster) Locks(id txn.StoreID, region txn.RegionID, key txn.Key) (inMem
 	return v.Table.Get(key), v.Engine.Row(key).Lock, true
 }
 
+// Row returns a key as a command on a store's peer would see it, if that peer serves the key.
+func (c *Cluster) Row(id txn.StoreID, region txn.RegionID, key txn.Key) (row event.Row, serves bool) {
+	v, ok := c.stores[id-1].View(region)
+	if !ok || !v.Serving || !v.Region.Contains(key) {
+		return row, false
+	}
+	stored := v.Engine.Row(key)
+	return event.Row{Lock: cmp.Or(v.Table.Get(key), stored.Lock), Writes: stored.Writes, SafePoint: v.Engine.SafePoint}, true
+}
+
 // Table returns the in-memory locks of a store's peer.
 func (c *Cluster) Table(id txn.StoreID, region txn.RegionID) (locks []txn.KeyLock) {
 	if v, ok := c.stores[id-1].View(region); ok {
@@ -100,6 +112,11 @@ func (c *Cluster) Peer(id txn.StoreID, region txn.RegionID) event.PeerState {
 // RunsDetector reports whether a store is up, and acts as the deadlock detector.
 func (c *Cluster) RunsDetector(id txn.StoreID) bool {
 	return c.machine(id.Addr()).Host() != nil && c.stores[id-1].RunsDetector()
+}
+
+// DetectorHas reports whether a store's wait-for graph has an edge.
+func (c *Cluster) DetectorHas(id txn.StoreID, wait txn.WaitFor) bool {
+	return c.stores[id-1].DetectorHas(wait)
 }
 
 // StalledSince reports whether a store has been down or paused, or has had a stage held, at any time from t on.
@@ -144,6 +161,16 @@ func (c *Cluster) Leftover() string {
 	return c.brokenMembership()
 }
 
+// Uncollected names a replica that GC has not reached with a safe point, or returns "".
+func (c *Cluster) Uncollected(safePoint txn.Timestamp) string {
+	for v := range c.views() {
+		if v.Engine.SafePoint < safePoint {
+			return fmt.Sprintf("%s has not collected %s up to the safe point %s", v.Store, v.Region.ID, safePoint)
+		}
+	}
+	return ""
+}
+
 // brokenMembership names a member of a Region that has not caught up with its leader, or a peer that is
 // no longer a member and has not been destroyed. A quorum hides both from clients.
 func (c *Cluster) brokenMembership() string {
@@ -176,16 +203,29 @@ func (c *Cluster) Fingerprints() (prints []event.Fingerprint) {
 	}
 	for v := range c.views() {
 		if safePoint != 0 {
-			mvcc.Collect(v.Engine, safePoint)
+			mvcc.Collect(v.Engine, safePoint, "", math.MaxInt)
 		}
 		var sum sim.Digest
+		var orphan *txn.Modify
 		for m := range v.Engine.Contents() {
+			if m.Kind == txn.PutValue && !refersTo(v.Engine.Row(m.Key), m.Write.Start) {
+				orphan = new(m)
+			}
 			sum = sum.WithText(string(m.Key)).WithText(m.Write.Value).With(uint64(m.Write.TS ^ m.Write.Start<<1)).With(uint64(m.Write.Type))
 			if m.Lock != nil {
 				sum = sum.WithText(m.Lock.Value).With(uint64(m.Lock.Start ^ m.Lock.MinCommit<<1)).With(uint64(m.Lock.TTL))
 			}
 		}
-		prints = append(prints, event.Fingerprint{Store: v.Store, Region: v.Region.ID, Applied: v.Applied, Sum: sum})
+		prints = append(prints, event.Fingerprint{Store: v.Store, Region: v.Region.ID, Applied: v.Applied, Sum: sum, Orphan: orphan})
 	}
 	return prints
+}
+
+// refersTo reports whether a row has a lock or a record of the transaction that started at start, other than its rollback.
+func refersTo(row *engine.Row, start txn.Timestamp) bool {
+	if row.Lock != nil && row.Lock.Start == start {
+		return true
+	}
+	// A record is at or above its transaction's start, and mostly just above.
+	return slices.ContainsFunc(row.Writes[len(row.Upto(start)):], func(w txn.Write) bool { return w.Start == start })
 }

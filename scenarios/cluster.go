@@ -69,7 +69,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	w.AddTap(world.Tap{Returned: c.onReturned})
 	c.nodes = node.Start(w, &c.config, c.layout.Nodes())
 	if c.config.Invariants {
-		c.startInvariants()
+		c.startInvariants(s.modelClients)
 	}
 	for _, name := range append(env.Plan.Clients(), script.GCWorker, script.Inspector) {
 		c.addSession(name)
@@ -85,7 +85,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	return c, nil
 }
 
-func (c *cluster) startInvariants() {
+func (c *cluster) startInvariants(judgeClients bool) {
 	client := c.config.ClientConfig
 	if c.parts.Gateway {
 		// A program outside may have ended unseen, so no heartbeat is ever overdue.
@@ -93,7 +93,7 @@ func (c *cluster) startInvariants() {
 	}
 	c.invariants = invariant.New(invariant.Options{
 		View: c.nodes, Now: c.env.Sim.Now, Name: c.recorder.name, Store: &c.config.StoreConfig, Client: &client, World: c.config.World,
-		ElectionTimeout: c.config.ElectionTimeout(), MaxDriftPercent: config.MaxDriftPercent,
+		ElectionTimeout: c.config.ElectionTimeout(), MaxDriftPercent: config.MaxDriftPercent, JudgeClients: judgeClients,
 	})
 	c.invariants.Allow = c.env.Options.Allow
 	c.env.World.AddTap(c.invariants.Tap())

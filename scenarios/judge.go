@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/invariant"
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -20,7 +21,10 @@ func (c *cluster) Check() (unchecked string) {
 	if c.env.Result.CheckersOff {
 		return "the run checked nothing: it has no expectation, and " + harness.CheckersOffText
 	}
-	c.reportInvariants()
+	if c.invariants != nil {
+		c.report(c.invariants.Violations())
+		defer c.reportCauses()
+	}
 	if c.app != nil {
 		return c.checkApp()
 	}
@@ -51,11 +55,15 @@ func txnIDs(starts []txn.Timestamp) (ids []harness.TxnID) {
 	return ids
 }
 
-func (c *cluster) reportInvariants() {
-	if c.invariants == nil {
-		return
+// reportCauses comes after every other checker. Where a cause has done harm, the harm says more.
+func (c *cluster) reportCauses() {
+	if !c.env.Objected() {
+		c.report(c.invariants.Causes())
 	}
-	for _, v := range c.invariants.Violations() {
+}
+
+func (c *cluster) report(violations []invariant.Violation) {
+	for _, v := range violations {
 		c.env.Violate(Violation{Kind: string(v.Kind), Message: v.Message, Checker: ByInvariant, At: v.At, Key: string(v.Key), Txns: txnIDs(v.Txns)})
 	}
 }

@@ -24,7 +24,9 @@ type keyUse struct {
 	// lockedAt is when the first successful statement that had to lock the key did so.
 	lockedAt txn.Timestamp
 	touched  bool // by a successful write or lock statement
-	deleted  bool // by the last write
+	// checked is set once a store has granted a lock that was to fail if the key had a value.
+	checked bool
+	deleted bool // by the last write
 }
 
 func (l *ledger) reset(options txn.Options, start txn.Timestamp) {
@@ -52,6 +54,7 @@ func (l *ledger) onReturned(e world.Exchange) {
 		for _, key := range command.Keys {
 			use := l.keys[key]
 			use.granted = max(command.ForUpdate, response.Conflict)
+			use.checked = use.checked || command.MustNotExist
 			l.keys[key] = use
 		}
 	case *txn.Commit:
@@ -82,11 +85,11 @@ func (l *ledger) write(key txn.Key, op txn.Op) {
 }
 
 // deferredChecks returns the inserted keys that a commit proves were absent at the start, and those of them
-// that it does not write, because they were deleted again. A pessimistic lock takes a key's check over.
+// that it does not write, because they were deleted again. A pessimistic lock that makes a key's check takes it over.
 func (l *ledger) deferredChecks() (checked, unwritten []txn.Key) {
 	for _, key := range l.inserts {
 		use := l.keys[key]
-		if !l.options.Optimistic && use.granted != 0 {
+		if use.checked {
 			continue
 		}
 		checked = append(checked, key)

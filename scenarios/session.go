@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 
+	"github.com/txnsim/txnsim/checker/invariant"
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/scenarios/driver"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -55,7 +56,15 @@ func (s *session) Execute(t *sim.Task, step script.Client) script.Result {
 		s.client.SetTimeout(step.Timeout)
 		defer s.client.SetTimeout(0)
 	}
+	var statement invariant.Statement
+	judged := s.cluster.checksInvariants()
+	if judged {
+		statement = s.cluster.invariants.StatementBegan(s.machine.Addr)
+	}
 	result := step.Statement.Execute(t, s)
+	if judged && result.Err != nil {
+		s.cluster.invariants.StatementFailed(statement, txn.CodeOf(result.Err), step.Timeout)
+	}
 	if result.Err != nil && result.Err != errOpenTxn { //nolint:errorlint // It is returned as it is.
 		s.lastErr = txn.CodeOf(result.Err)
 		if s.lastErr == txn.DeadlineExceeded && s.txn != nil && s.cluster.checksInvariants() {
@@ -208,6 +217,9 @@ func (s *session) Commit(t *sim.Task) error {
 	}
 	checked, unwritten := s.ledger.deferredChecks()
 	s.recorder.commitCalled(s.record, s.ledger.mayCalculate(), unwritten)
+	if s.cluster.checksInvariants() {
+		s.cluster.invariants.CommitCalled(s.machine.Addr, s.ledger.start)
+	}
 	err := s.txn.Commit(t)
 	switch code := txn.CodeOf(err); {
 	case err == nil:
@@ -253,6 +265,9 @@ func (s *session) Rollback(t *sim.Task) error {
 func (s *session) close(outcome snapshot.Outcome) {
 	s.txn = nil
 	s.recorder.closeRecord(s.record, outcome)
+	if outcome != snapshot.Unknown && s.cluster.checksInvariants() {
+		s.cluster.invariants.TxnEnded(s.ledger.start)
+	}
 	result := &s.cluster.env.Result
 	switch {
 	case s.name == script.Inspector, s.unfinishedReader:

@@ -42,14 +42,16 @@ type System struct {
 	parts   Parts
 	app     *app.App // nil if it has none
 	catalog harness.Catalog
+	// modelClients is set if every request comes from the model client.
+	modelClients bool
 }
 
 // NewSystem returns the system that has those parts. It panics if their App has a mistake, so that it can initialise a variable.
 func NewSystem(parts Parts) *System {
+	s := &System{parts: parts, modelClients: parts.Driver == nil && !parts.Gateway}
 	if parts.Driver == nil {
-		parts.Driver = driver.Model
+		s.parts.Driver = driver.Model
 	}
-	s := &System{parts: parts}
 	s.catalog = harness.Catalog{
 		Program:    parts.Program,
 		Summary:    cmp.Or(parts.Summary, "A deterministic simulation testbed for TiKV's transaction layer"),

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -54,6 +55,7 @@ func (c *cluster) WindDown() {
 	}
 	if !env.GaveUp() && c.checksInvariants() {
 		c.invariants.CompareReplicas(c.nodes.Fingerprints())
+		c.invariants.CheckReleases()
 	}
 }
 
@@ -61,7 +63,7 @@ func (c *cluster) WindDown() {
 func (c *cluster) leftover() string {
 	what := c.nodes.Leftover()
 	if what == "" && c.checksInvariants() {
-		what = c.invariants.Unanswered()
+		what = cmp.Or(c.invariants.Unanswered(), c.nodes.Uncollected(c.invariants.PublishedSafePoint()))
 	}
 	return what
 }

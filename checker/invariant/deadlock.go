@@ -114,8 +114,13 @@ func (c *Checker) detectable(cycle []*wait) bool {
 	if last-first+c.reportTime() > c.Store.WaitForLockTimeout/2 || c.Now()-last <= c.reportTime() {
 		return false
 	}
+	return !slices.ContainsFunc(cycle, func(w *wait) bool { return !c.withinReach(w.store, first) })
+}
+
+// withinReach reports whether the detector must have had all that a store has told it since some moment, and kept it.
+func (c *Checker) withinReach(reporter txn.StoreID, since sim.Time) bool {
 	detector := c.detectorStore()
-	if detector == 0 || first < c.calmSince || c.View.StalledSince(detector, first) {
+	if detector == 0 || since < c.calmSince || c.View.StalledSince(detector, since) {
 		return false
 	}
 	for store := txn.StoreID(1); store <= c.View.LastStore(); store++ {
@@ -123,9 +128,7 @@ func (c *Checker) detectable(cycle []*wait) bool {
 			return false // a deposed leader may be getting some of the reports
 		}
 	}
-	return !slices.ContainsFunc(cycle, func(w *wait) bool {
-		return c.caller(w.store.Addr()).open > 0 || c.View.StalledSince(w.store, first)
-	})
+	return c.caller(reporter.Addr()).open == 0 && !c.View.StalledSince(reporter, since)
 }
 
 // reportTime is the longest that a wait takes to reach the detector and be answered, with no fault.

@@ -21,15 +21,23 @@ func (c *Checker) Forget() {
 		g.histories = slices.Clone(g.histories[old:])
 		g.first += txn.Index(old)
 		g.forgotten = true
+		g.commits = slices.DeleteFunc(g.commits, func(commit loggedCommit) bool { return commit.index < g.first })
 	}
-	forgetOldest(c.commitTS)
+	c.forgottenUpTo = max(c.forgottenUpTo, forgetOldest(c.commitTS))
 	forgetOldest(c.rolledBackPrimary)
 	forgetOldest(c.duties)
+	forgetOldest(c.transactions)
+	for i := range c.callers {
+		c.callers[i].holders = nil
+	}
 }
 
-func forgetOldest[V any](byStart map[txn.Timestamp]V) {
+// forgetOldest returns the highest start timestamp that it has dropped, or zero.
+func forgetOldest[V any](byStart map[txn.Timestamp]V) (last txn.Timestamp) {
 	starts := slices.Sorted(maps.Keys(byStart))
 	for _, start := range starts[:max(len(starts)-keptByForget, 0)] {
 		delete(byStart, start)
+		last = start
 	}
+	return last
 }

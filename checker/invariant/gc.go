@@ -16,7 +16,9 @@ import (
 type collection struct {
 	// safePoint is the furthest that GC has been allowed to go. Below it, a missing record proves nothing.
 	safePoint txn.Timestamp
-	round     gcRound
+	// publishedSafePoint is the furthest that the stores are to collect.
+	publishedSafePoint txn.Timestamp
+	round              gcRound
 }
 
 type gcRound struct {

@@ -4,6 +4,9 @@
 // It learns what was asked from the messages on the network, and what happened from the replies, the stores' events
 // and their state. It reads no event of the client, so it can judge any client. Each file holds one group of rules,
 // and opens with the argument for them.
+//
+// Some rules watch a cause that may never do harm in this run, such as a false answer that no client acts on. Their
+// breaches are kept apart, in [Checker.Causes], so that they hide no harm that does come.
 package invariant
 
 import (
@@ -46,6 +49,22 @@ const (
 	CommitBelowResolved Kind = "commit-below-resolved-ts"
 )
 
+// The kinds of the causes.
+const (
+	FalseAnswer      Kind = "false-answer"
+	FalseError       Kind = "false-error"
+	PrimaryNotFirst  Kind = "primary-not-first"
+	CommitTSStale    Kind = "commit-ts-stale"
+	LiveTxnEnded     Kind = "live-transaction-ended"
+	LockAbandoned    Kind = "lock-abandoned"
+	ReplicaBehind    Kind = "replica-behind"
+	MaxTSBehind      Kind = "max-ts-behind"
+	FenceMissing     Kind = "fence-missing"
+	SafePointTooHigh Kind = "safe-point-too-high"
+	WaitNotForgotten Kind = "wait-not-forgotten"
+	ValueOrphaned    Kind = "value-orphaned"
+)
+
 // A KindInfo is a kind and its meaning in one line.
 type KindInfo struct {
 	Kind    Kind
@@ -77,6 +96,18 @@ func Kinds() []KindInfo {
 		{HeartbeatMissed, "a running client's primary lock expired while its heartbeat was overdue, or a store ignored a heartbeat"},
 		{LockSurvivedGC, "GC's pass left a prewritten lock that was there before it, below the safe point"},
 		{CommitBelowResolved, "a value was committed at or below a resolved timestamp that had been published for its key"},
+		{FalseAnswer, "a store's answer was not true of its keys, or a request was answered twice"},
+		{FalseError, "a statement failed, and none of its calls gave a reason for that error"},
+		{PrimaryNotFirst, "a secondary lock was committed or resolved before its primary had an outcome"},
+		{CommitTSStale, "a client asked to commit at a timestamp that was issued too early"},
+		{LiveTxnEnded, "a client asked to roll back another's transaction that had not expired"},
+		{LockAbandoned, "a transaction ended with no failed call, and its client never released one of its locks"},
+		{ReplicaBehind, "a replica served a read, or had a safe timestamp, without all the writes that it must see"},
+		{MaxTSBehind, "a leader would calculate a commit timestamp from a max_ts below a read of its Region"},
+		{FenceMissing, "a change kept its Region's epoch, a merging Region took a write, or a follower's lock table was open"},
+		{SafePointTooHigh, "the GC safe point passed a transaction that held it back"},
+		{WaitNotForgotten, "the deadlock detector kept the edge of a wait that had ended within its reach"},
+		{ValueOrphaned, "the default CF kept a value that no lock or record refers to"},
 	}
 }
 
@@ -93,6 +124,8 @@ type Violation struct {
 type View interface {
 	// Locks returns key's locks in the table and the lock CF of a store's peer, if that peer serves the key.
 	Locks(txn.StoreID, txn.RegionID, txn.Key) (inMemory, durable *txn.Lock, serves bool)
+	// Row returns a key as a command on a store's peer would see it, if that peer serves the key.
+	Row(txn.StoreID, txn.RegionID, txn.Key) (row event.Row, serves bool)
 	// Table returns a peer's in-memory locks.
 	Table(txn.StoreID, txn.RegionID) []txn.KeyLock
 	// Peer returns the state of a store's peer of a Region. It is zero if the store is down or has none.
@@ -105,6 +138,8 @@ type View interface {
 	LastStore() txn.StoreID
 	// RunsDetector reports whether a store is up, and acts as the deadlock detector.
 	RunsDetector(txn.StoreID) bool
+	// DetectorHas reports whether a store's wait-for graph has an edge.
+	DetectorHas(txn.StoreID, txn.WaitFor) bool
 	// StalledSince reports whether a fault has kept a store from working at any moment since then.
 	StalledSince(txn.StoreID, sim.Time) bool
 }
@@ -122,6 +157,8 @@ type Options struct {
 	// ElectionTimeout and MaxDriftPercent are what leases rest on.
 	ElectionTimeout time.Duration
 	MaxDriftPercent int
+	// JudgeClients holds the clients to the rules of clients.go, which a real client bends with its caches and its contexts.
+	JudgeClients bool
 }
 
 // A Checker follows one run. It stops at the first violation, since later ones mostly follow from it.
@@ -131,6 +168,7 @@ type Checker struct {
 	Allow     []string
 	allowed   []Violation
 	violation *Violation
+	causes    []Violation // the first of each kind
 	regions
 	members
 	leases
@@ -144,6 +182,8 @@ type Checker struct {
 	waits
 	detection
 	heartbeats
+	conduct
+	edges
 }
 
 // New returns a checker that has seen nothing.
@@ -157,6 +197,8 @@ func New(options Options) *Checker {
 		wire:       wire{unanswered: map[*txn.Request]receipt{}},
 		waits:      waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},
 		heartbeats: heartbeats{duties: map[txn.Timestamp]heartbeatDuty{}},
+		conduct:    conduct{transactions: map[txn.Timestamp]*transaction{}},
+		edges:      edges{undelivered: map[txn.WaitFor]bool{}},
 	}
 }
 
@@ -171,6 +213,9 @@ func (c *Checker) Violations() []Violation {
 	return append(slices.Clone(c.allowed), *c.violation)
 }
 
+// Causes returns the first breach of each rule that watches a cause. They are for a run that shows no other violation.
+func (c *Checker) Causes() []Violation { return c.causes }
+
 // Observe takes the run's next event.
 func (c *Checker) Observe(e sim.Event) {
 	if c.violation != nil {
@@ -182,7 +227,7 @@ func (c *Checker) Observe(e sim.Event) {
 		if first && e.Batch != nil && !e.Refused {
 			c.checkInRange(e)
 			c.onBatch(e.Batch)
-			c.checkAboveResolved(e.Batch)
+			c.checkAboveResolved(e)
 		}
 	case *event.Finished:
 		c.onFinished(e)
@@ -213,6 +258,7 @@ func (c *Checker) onFinished(e *event.Finished) {
 		return
 	}
 	c.onReleases(e)
+	c.checkAnswer(e)
 	switch command := e.Response.Request.Command.(type) {
 	case *txn.AcquirePessimisticLock:
 		c.checkShadowing(e)
@@ -241,5 +287,11 @@ func (c *Checker) violate(kind Kind, subject about, format string, args ...any) 
 		c.allowed = append(c.allowed, v)
 	} else {
 		c.violation = &v
+	}
+}
+
+func (c *Checker) noteCause(kind Kind, subject about, format string, args ...any) {
+	if !slices.ContainsFunc(c.causes, func(v Violation) bool { return v.Kind == kind }) {
+		c.causes = append(c.causes, Violation{kind, fmt.Sprintf(format, args...), c.Now(), subject.key, subject.txns})
 	}
 }

@@ -25,6 +25,8 @@ type cluster struct {
 	peers           map[txn.StoreID]*event.PeerState // of the first Region
 	ceiling         txn.Timestamp
 	stalled         bool
+	writes          []txn.Write // of key k
+	hasEdge         bool
 }
 
 const k txn.Key = "k"
@@ -40,7 +42,7 @@ func newCluster() *cluster {
 	c.Checker = invariant.New(invariant.Options{
 		View: c, Now: func() sim.Time { return c.now }, Name: txn.Timestamp.String,
 		Store: &settings.StoreConfig, Client: &settings.ClientConfig, World: settings.World,
-		ElectionTimeout: settings.ElectionTimeout(), MaxDriftPercent: config.MaxDriftPercent,
+		ElectionTimeout: settings.ElectionTimeout(), MaxDriftPercent: config.MaxDriftPercent, JudgeClients: true,
 	})
 	c.see(event.Elected{Peer: c.peer(1, 1), First: true})
 	return c
@@ -49,6 +51,12 @@ func newCluster() *cluster {
 func (c *cluster) Locks(txn.StoreID, txn.RegionID, txn.Key) (inMemory, durable *txn.Lock, serves bool) {
 	return c.memory, c.durable, true
 }
+
+func (c *cluster) Row(txn.StoreID, txn.RegionID, txn.Key) (event.Row, bool) {
+	return event.Row{Lock: c.durable, Writes: c.writes}, true
+}
+
+func (c *cluster) DetectorHas(txn.StoreID, txn.WaitFor) bool { return c.hasEdge }
 
 func (c *cluster) Table(txn.StoreID, txn.RegionID) []txn.KeyLock {
 	if c.memory == nil {
@@ -219,7 +227,7 @@ func TestEachInvariantFiresAndAcceptsItsNearMiss(t *testing.T) {
 		})
 	}
 	for _, k := range invariant.Kinds() {
-		if !slices.ContainsFunc(cases, func(each breach) bool { return each.kind == k.Kind }) {
+		if !slices.ContainsFunc(slices.Concat(cases, causeCases), func(each breach) bool { return each.kind == k.Kind }) {
 			t.Errorf("nothing makes %s fire", k.Kind)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 // CF, from each entry as the first replica applies it.
 type outcomes struct {
 	commitTS map[txn.Timestamp]txn.Timestamp // of each transaction that has ended, or zero if it was rolled back
+	// forgottenUpTo is the last transaction whose outcome Forget has dropped.
+	forgottenUpTo txn.Timestamp
 	// rolledBackPrimary has the primaries of the transactions that a status check rolled back.
 	rolledBackPrimary map[txn.Timestamp]txn.Key
 }
@@ -17,6 +19,8 @@ type durableLock struct {
 	start      txn.Timestamp
 	prewritten bool
 	since      sim.Time
+	// decidedBy is the primary of a prewritten lock, unless its commit is async and so decided by all its keys.
+	decidedBy txn.Key
 }
 
 func (c *Checker) onBatch(b *txn.Batch) {
@@ -57,7 +61,10 @@ func (c *Checker) onPutLock(b *txn.Batch, key txn.Key, l *txn.Lock) {
 		}
 	}
 	if k.durable.start == 0 || k.durable.prewritten == l.Pessimistic() {
-		k.durable = durableLock{l.Start, !l.Pessimistic(), c.Now()}
+		k.durable = durableLock{start: l.Start, prewritten: !l.Pessimistic(), since: c.Now()}
+		if !l.Pessimistic() && !l.Async {
+			k.durable.decidedBy = l.Primary
+		}
 	}
 }
 
@@ -65,6 +72,9 @@ func (c *Checker) onDeleteLock(b *txn.Batch, key txn.Key, start txn.Timestamp, c
 	k := c.edit(key)
 	c.checkReplacesOwn(b, k, start)
 	if k.durable.prewritten && !committed {
+		if b.Cause == txn.CmdResolveLock {
+			c.checkPrimaryFirst(b, key, k.durable)
+		}
 		c.noteOutcome(key, start, 0)
 	}
 	k.durable = durableLock{}
@@ -84,9 +94,24 @@ func (c *Checker) checkReplacesOwn(b *txn.Batch, k *keyLocks, start txn.Timestam
 }
 
 func (c *Checker) onCommitRecord(b *txn.Batch, key txn.Key, w *txn.Write) {
+	l := c.locksOn(key).durable
+	if l.start == w.Start {
+		c.checkPrimaryFirst(b, key, l)
+	}
 	c.noteOutcome(key, w.Start, w.TS)
-	if l := c.locksOn(key).durable; b.Cause != txn.CmdPrewrite && (l.start != w.Start || !l.prewritten) {
+	if b.Cause != txn.CmdPrewrite && (l.start != w.Start || !l.prewritten) {
 		c.violate(UnpreparedCommit, on(key, w.Start), "%s's %s has committed %q for %s, which has no prewritten lock there", b.By, b.Cause, key, c.Name(w.Start))
+	}
+}
+
+// checkPrimaryFirst follows the end of a lock by a commit or a resolver. Two outcomes need a race as well, and this does not.
+func (c *Checker) checkPrimaryFirst(b *txn.Batch, key txn.Key, l durableLock) {
+	if l.decidedBy == "" || l.start <= max(c.safePoint, c.forgottenUpTo) || b.Touches(string(l.decidedBy)) {
+		return
+	}
+	if _, decided := c.commitTS[l.start]; !decided {
+		c.noteCause(PrimaryNotFirst, on(key, l.start), "%s's %s has ended the lock of %s on %q, while its primary %q has no outcome",
+			b.By, b.Cause, c.Name(l.start), key, l.decidedBy)
 	}
 }
 

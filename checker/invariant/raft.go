@@ -77,6 +77,10 @@ func (c *Checker) onRaftReceived(m event.RaftSummary) {
 	if state.ID == m.To {
 		c.checkRemembers(m.Region, receiver, &state)
 		c.checkRefuses(m.Region, receiver, &state)
+		c.checkTableClosed(m.Region, &state)
+		if state.SafeTS != 0 {
+			c.checkSafeTS(&state)
+		}
 	}
 	if fromLeader {
 		c.onLeaderContact(m, receiver, &state)

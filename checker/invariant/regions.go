@@ -37,6 +37,9 @@ type group struct {
 	transferee txn.StoreID
 	// abandoned has the targets of this term's abandoned transfers. Their TimeoutNow may arrive at any moment.
 	abandoned []txn.StoreID
+
+	freshness
+	fences
 }
 
 func (g *group) lastApplied() txn.Index { return g.first + txn.Index(len(g.histories)) - 1 }
@@ -65,10 +68,14 @@ func (c *Checker) onApplied(e *event.Applied) bool {
 	if g.histories == nil {
 		g.first = e.Index
 	}
+	if e.Store == g.leader && e.Term == g.term {
+		g.leaderApplied = max(g.leaderApplied, e.Index)
+	}
 	i := int(e.Index - g.first)
 	switch {
 	case i == len(g.histories):
 		g.histories = append(g.histories, e.History)
+		c.checkFences(g, e)
 		return true
 	case i < 0 && g.forgotten:
 	case i < 0 || i > len(g.histories) || g.histories[i] != e.History:
@@ -90,6 +97,12 @@ func (c *Checker) CompareReplicas(prints []event.Fingerprint) {
 	slices.SortStableFunc(prints, func(a, b event.Fingerprint) int {
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Applied, b.Applied))
 	})
+	for _, replica := range prints {
+		if orphan := replica.Orphan; orphan != nil {
+			c.noteCause(ValueOrphaned, on(orphan.Key, orphan.Write.Start), "%s keeps the value that %s wrote to %q, with no lock or record that refers to it",
+				replica.Store, c.Name(orphan.Write.Start), orphan.Key)
+		}
+	}
 	for i := 1; i < len(prints); i++ {
 		if a, b := prints[i-1], prints[i]; a.Region == b.Region && a.Applied == b.Applied && a.Sum != b.Sum {
 			c.violate(ReplicasDiffer, about{}, "%s and %s have both applied %s up to entry %d, and hold different data", a.Store, b.Store, a.Region, a.Applied)
@@ -161,8 +174,10 @@ func (c *Checker) onRegionChanged(e event.RegionChanged) {
 	case event.EntrySplit:
 		child := c.group(e.Other)
 		child.parent, child.bornAt = g, e.Region.Epoch.Version
+		child.highestRead = g.highestRead
 	case event.EntryCommitMerge:
 		c.group(e.Other).absorbed = true
+		g.highestRead = max(g.highestRead, c.group(e.Other).highestRead)
 		c.onMerged(e.Other)
 	default:
 		return

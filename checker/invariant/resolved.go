@@ -26,12 +26,19 @@ func (c *Checker) onResolved(e event.Resolved) {
 }
 
 // checkAboveResolved follows the first replica to apply a batch.
-func (c *Checker) checkAboveResolved(b *txn.Batch) {
-	for _, promise := range c.published {
-		for i := range b.Modifies {
-			m := &b.Modifies[i]
-			changesValue := commits(m) && (m.Write.Type == txn.WritePut || m.Write.Type == txn.WriteDelete)
-			if changesValue && m.Write.TS <= promise.TS && promise.Region.Contains(m.Key) {
+func (c *Checker) checkAboveResolved(e *event.Applied) {
+	if len(c.published) == 0 {
+		return
+	}
+	g := c.group(e.Region)
+	for i := range e.Batch.Modifies {
+		m := &e.Batch.Modifies[i]
+		if !commits(m) || m.Write.Type == txn.WriteLock {
+			continue
+		}
+		g.commits = append(g.commits, loggedCommit{e.Index, m.Key, m.Write})
+		for _, promise := range c.published {
+			if m.Write.TS <= promise.TS && promise.Region.Contains(m.Key) {
 				c.violate(CommitBelowResolved, on(m.Key, m.Write.Start), "%s has committed %q at %s, but %s had published %s as resolved to %s",
 					c.Name(m.Write.Start), m.Key, m.Write.TS, promise.Store, promise.Region.ID, promise.TS)
 			}

@@ -37,6 +37,11 @@ type wait struct {
 	ambiguous bool
 	// doubtful is set when the deadlock detector may rightly not know of this wait.
 	doubtful bool
+	// sharesEdge is set if its transaction has had another wait for the key meanwhile.
+	sharesEdge bool
+	// freedAt is when a release left the key free with only ordinary waiters, all of whom must then wake. It is zero again
+	// once the key is locked or another waiter comes.
+	freedAt sim.Time
 }
 
 func (c *Checker) onWaiting(e event.Waiting) {
@@ -49,6 +54,8 @@ func (c *Checker) onWaiting(e event.Waiting) {
 	w := &wait{WaitFor: e.WaitFor, store: e.Store, request: e.Request, fair: command.Force, since: c.Now()}
 	// A fair waiter leaves the detector's graph when it is woken, which the wire does not show.
 	w.doubtful = w.fair || c.holdsNothing(command) || c.doubtWaits(w.Waiter, w.Key)
+	w.sharesEdge = c.shareEdge(w.WaitFor)
+	c.noteFreed(w.store, w.Key, false)
 	c.byKey[w.Key] = append(c.byKey[w.Key], w)
 	c.byWaiter[w.Waiter] = append(c.byWaiter[w.Waiter], w)
 }
@@ -104,9 +111,33 @@ func (c *Checker) onReleases(e *event.Finished) {
 		return
 	}
 	for i := range e.Modifies {
-		if m := &e.Modifies[i]; m.Kind == txn.DeleteLock {
+		m := &e.Modifies[i]
+		if m.Kind == txn.DeleteLock {
 			c.oweWakeUp(c.queue(e.Store, m.Key))
 		}
+		if m.ChangesLock() {
+			c.noteFreed(e.Store, m.Key, m.Kind == txn.DeleteLock)
+		}
+	}
+}
+
+func (c *Checker) noteFreed(store txn.StoreID, key txn.Key, free bool) {
+	var at sim.Time
+	if free && !slices.ContainsFunc(c.byKey[key], func(w *wait) bool { return w.fair }) {
+		at = c.Now()
+	}
+	for _, w := range c.byKey[key] {
+		if w.store == store {
+			w.freedAt = at
+		}
+	}
+}
+
+// checkNotFree follows a wait that has timed out. The first waiter may never come back for the key, so the others must not count on it.
+func (c *Checker) checkNotFree(w *wait) {
+	if w.freedAt != 0 && !w.ambiguous && c.Now()-w.freedAt > 2*c.wakeUpTime() && !c.View.StalledSince(w.store, w.since) {
+		c.noteCause(WakeUpLost, on(w.Key, w.Waiter, w.Holder), "%s has let %s wait for %q until it timed out, though the key had been free for %s",
+			w.store, c.Name(w.Waiter), w.Key, (c.Now() - w.freedAt).Round(time.Microsecond))
 	}
 }
 
@@ -153,6 +184,7 @@ func (c *Checker) onAcquireAnswered(store txn.StoreID, command *txn.AcquirePessi
 		return
 	case response.Err != nil && response.Err.Code == txn.KeyIsLocked:
 		c.checkWoken(w, "timed out")
+		c.checkNotFree(w)
 		c.checkDeadlockReported(w)
 	case response.Err != nil && response.Err.Code == txn.WriteConflict:
 		c.checkWokenInTime(w)
@@ -161,6 +193,7 @@ func (c *Checker) onAcquireAnswered(store txn.StoreID, command *txn.AcquirePessi
 	default:
 		c.settleWakeUp(w)
 	}
+	c.expectEdgeGone(w, command)
 	for _, each := range answered {
 		c.endWait(each)
 	}
@@ -184,9 +217,12 @@ func (c *Checker) checkWoken(w *wait, how string) {
 
 // checkWokenInTime holds an ordinary waiter to a deadline. A fair one runs again first, which can take any time.
 func (c *Checker) checkWokenInTime(w *wait) {
-	const stages = 4 // a wake-up takes one
-	allowed := c.Store.WakeUpDelay + stages*c.World.StageLatency
-	if w.owed && !w.fair && c.Now()-w.releasedAt > allowed && !c.View.StalledSince(w.store, w.releasedAt) {
+	if w.owed && !w.fair && c.Now()-w.releasedAt > c.wakeUpTime() && !c.View.StalledSince(w.store, w.releasedAt) {
 		c.checkWoken(w, "woke only")
 	}
+}
+
+func (c *Checker) wakeUpTime() time.Duration {
+	const stages = 4 // a wake-up takes one
+	return c.Store.WakeUpDelay + stages*c.World.StageLatency
 }

@@ -23,6 +23,8 @@ type receipt struct {
 	store  txn.StoreID
 	at     sim.Time
 	copies int // more than one if the network has duplicated it
+	// leaderApplied is what its Region's leader had applied when the first copy came.
+	leaderApplied txn.Index
 }
 
 // A caller is how one machine's supporting calls have fared: those to the placement driver, to the deadlock
@@ -37,6 +39,9 @@ type caller struct {
 	newest txn.Timestamp
 	// hinderedAt is what newest was when a call last failed, or the machine last paused or crashed.
 	hinderedAt txn.Timestamp
+
+	clientRecord
+	driverClient
 }
 
 // Tap returns the tap through which the checker reads the network. Add it to the cluster's world.
@@ -62,6 +67,9 @@ func supporting(request world.Message) bool {
 }
 
 func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
+	if call {
+		c.caller(from).calls++
+	}
 	if call && supporting(m) {
 		machine := c.caller(from)
 		if machine.open == 0 {
@@ -72,6 +80,7 @@ func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
 	switch m := m.(type) {
 	case *txn.Request:
 		c.endHeartbeatDuty(m.Command)
+		c.onRequestSent(from, m.Command)
 		if drop, ok := m.Command.(*txn.DeleteRange); ok {
 			c.onCollecting(from, drop.SafePoint)
 		}
@@ -79,21 +88,26 @@ func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
 		if m.Op == txn.PublishSafePoint {
 			c.onCollecting(from, m.TS)
 		}
+	case *deadlock.Request:
+		if m.CleanUp {
+			c.undelivered[m.WaitFor] = true
+		}
 	case event.RaftMessage:
 		c.onRaftSent(m.Summary())
 	}
 }
 
-func (c *Checker) onReceived(_, to world.Addr, m world.Message) {
+func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 	store := txn.StoreID(to)
 	c.checkDetectorRuns(store)
+	c.checkEdgesGone()
 	switch m := m.(type) {
 	case *txn.Request:
-		c.unanswered[m] = receipt{store: store, at: c.Now(), copies: c.unanswered[m].copies + 1}
-		if prewrite, ok := m.Command.(*txn.Prewrite); ok {
-			c.checkKeptUntilPrewrite(store, m.Region, prewrite)
-		}
+		c.onRequestReceived(store, m)
+	case *txn.PDRequest:
+		c.onDriverAsked(from, m)
 	case *deadlock.Request:
+		c.onDetectorAsked(store, m)
 		if m.CleanUp {
 			c.doubtWaits(m.Waiter, m.Key)
 		}
@@ -102,10 +116,27 @@ func (c *Checker) onReceived(_, to world.Addr, m world.Message) {
 	}
 }
 
-func (c *Checker) onReplied(from, _ world.Addr, reply world.Message) {
+func (c *Checker) onRequestReceived(store txn.StoreID, request *txn.Request) {
+	received := c.unanswered[request]
+	if received.copies == 0 {
+		received.leaderApplied = c.leaderApplied(request.Region)
+	}
+	received.store, received.at = store, c.Now()
+	received.copies++
+	c.unanswered[request] = received
+	if prewrite, ok := request.Command.(*txn.Prewrite); ok {
+		c.checkKeptUntilPrewrite(store, request.Region, prewrite)
+		if prewrite.Async || prewrite.OnePC {
+			c.checkMaxTS(store, request.Region)
+		}
+	}
+}
+
+func (c *Checker) onReplied(from, to world.Addr, reply world.Message) {
 	switch reply := reply.(type) {
 	case *txn.PDReply:
 		c.checkIssued(reply)
+		c.onDriverAnswered(to, reply)
 		c.checkRising(from, reply)
 	case *txn.Response:
 		c.onResponse(txn.StoreID(from), reply)
@@ -133,6 +164,9 @@ func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 	request := response.Request
 	received := c.unanswered[request]
 	received.copies--
+	if received.copies < 0 {
+		c.noteCause(FalseAnswer, about{}, "%s has answered %s's %s twice", store, request.By, request)
+	}
 	if received.copies > 0 {
 		c.unanswered[request] = received
 	} else {
@@ -144,6 +178,10 @@ func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 		if response.Err == nil {
 			c.checkAcknowledgedLock(received, request.Region, command)
 		}
+	case *txn.Read:
+		if response.Err == nil {
+			c.onReadServed(store, received, request, command)
+		}
 	case *txn.TxnHeartBeat:
 		if response.Err == nil {
 			c.checkTTLRaised(store, request.Region, command)
@@ -152,6 +190,7 @@ func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 }
 
 func (c *Checker) onReturned(e world.Exchange) {
+	c.onCallEnded(e)
 	if supporting(e.Request) {
 		c.onSupportingCall(e)
 	}
@@ -194,10 +233,11 @@ func (c *Checker) onSupportingCall(e world.Exchange) {
 func (c *Checker) onChanged(e world.Changed) {
 	machine := c.caller(e.Addr)
 	machine.hinderedAt = machine.newest
+	machine.setBack()
 	if e.Change != world.Crashed {
 		return
 	}
-	machine.open = 0
+	machine.open, machine.calls = 0, 0
 	store := txn.StoreID(e.Addr)
 	if store == 0 || store > c.View.LastStore() {
 		return

@@ -35,6 +35,7 @@ type Config struct {
 	JournalLimit         txn.Bytes
 	TimestampGranularity time.Duration
 	GCLifeTime           time.Duration
+	GCBatchKeys          int
 }
 
 // A RuleSet says whether the known holes of TiKV and client-go are open.
@@ -133,6 +134,7 @@ func Default() Config {
 		RaftLogLimit:         1024,
 		JournalLimit:         1 << 20,
 		TimestampGranularity: 50 * time.Millisecond,
+		GCBatchKeys:          512,
 		GCLifeTime:           10 * time.Minute,
 	}
 }

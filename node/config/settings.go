@@ -135,6 +135,8 @@ func (c *Config) settings() []Setting {
 			"a store writes a checkpoint when its journal has grown by this much"),
 		row("timestamp-granularity", period(&c.TimestampGranularity), "PD: tso-update-physical-interval",
 			"the step by which the milliseconds of timestamps advance"),
+		row("gc-batch-keys", count(&c.GCBatchKeys, 1), "gc.batch-keys",
+			"the keys whose old versions a store drops in one step"),
 		row("gc-life-time", duration(&c.GCLifeTime, 0, longest), "TiDB: tidb_gc_life_time",
 			"how far the GC safe point stays behind the present"),
 	}

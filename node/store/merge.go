@@ -76,7 +76,7 @@ func (p *peer) applyCommitMerge(cmd *pd.AdminCmd) {
 	region.Epoch.Version = max(region.Epoch.Version, source.region.Epoch.Version) + 1
 	region.Absorbed = slices.Concat(region.Absorbed, source.region.Absorbed, []txn.RegionID{source.region.ID})
 	p.engine.Absorb(source.engine)
-	p.gcSafePoint = 0
+	p.collected = gcProgress{}
 	p.forgetSafeTS()
 	p.setRegion(cmd.Kind, &region, source.region)
 	p.traceContents("merge")

@@ -33,8 +33,8 @@ type peer struct {
 	destroyed bool
 
 	replica
-	gcSafePoint    txn.Timestamp // at which GC last ran here
-	recoveredIndex txn.Index     // the last entry of the log that it read from disk
+	collected      gcProgress
+	recoveredIndex txn.Index // the last entry of the log that it read from disk
 	table          *memlock.Table
 
 	raft *raft.RawNode

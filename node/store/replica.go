@@ -90,7 +90,7 @@ func (p *peer) install(snapshot *raftpb.Snapshot) {
 		probe = probeSnapshotFirst
 	}
 	p.replica = decodeReplica(new(codec.Reader(snapshot.GetData())))
-	p.gcSafePoint = 0
+	p.collected = gcProgress{}
 	p.forgetSafeTS()
 	p.log.Reset(p.applied, p.appliedTerm)
 	p.table.Set(memlock.NotLeader, p.stamp())

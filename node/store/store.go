@@ -18,15 +18,11 @@ import (
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/deadlock"
 	"github.com/txnsim/txnsim/txn/event"
-	"github.com/txnsim/txnsim/txn/mvcc"
 	"github.com/txnsim/txnsim/txn/scheduler"
 	"github.com/txnsim/txnsim/world"
 )
 
-var (
-	probeRecovered = sim.NewProbe("store.recovered", "a store that crashed has rebuilt itself from its disk")
-	probeCollected = sim.NewProbe("gc.collected", "a store drops old versions")
-)
+var probeRecovered = sim.NewProbe("store.recovered", "a store that crashed has rebuilt itself from its disk")
 
 // reportTicks is how often a store sends the placement driver a heartbeat.
 const reportTicks = 10
@@ -48,6 +44,7 @@ type Store struct {
 	// an older one again.
 	tombstones map[txn.RegionID]txn.PeerID
 	journal
+	collector
 	// heardFrom is when a Raft message last came from each store.
 	heardFrom [txn.MaxStoreID + 1]time.Duration
 
@@ -107,8 +104,7 @@ func (s *Store) Receive(from world.Sender, m world.Message) {
 			p.onReadState(m)
 		}
 	case txn.Collect:
-		s.Collect(m.SafePoint)
-		s.host.Reply(from, txn.Collect{Done: true})
+		s.collect(from, m.SafePoint)
 	}
 }
 
@@ -142,18 +138,4 @@ func (t *tickDue) Fire() {
 		s.pd.Send(heartbeat)
 	}
 	s.checkpointIfDue()
-}
-
-// Collect drops old versions from every replica. As in TiKV it does not go through Raft, so a crash may bring them
-// back.
-func (s *Store) Collect(safePoint txn.Timestamp) {
-	for _, p := range s.peers {
-		if p.region != nil && p.gcSafePoint < safePoint {
-			p.gcSafePoint = safePoint
-			if mvcc.Collect(p.engine, safePoint) {
-				p.traceContents("GC")
-				s.host.Hit(probeCollected, p.region)
-			}
-		}
-	}
 }

@@ -54,6 +54,8 @@ func (s *Store) PeerState(region txn.RegionID) event.PeerState {
 	state := event.PeerState{
 		ID: p.id, Region: p.region, Term: p.term,
 		LogTerm: p.log.Hard.Term, Vote: p.log.Hard.Vote, LastIndex: p.log.Last(), RefusesVotes: p.inLeaderLease(),
+		Applied: p.applied, SafeTS: p.safeTS, Leads: p.isLeader(), TableOpen: p.table.Status() == memlock.Normal,
+		Calculates: p.serving && p.MaxTSSynced(), MaxTS: s.scheduler.MaxTS(),
 	}
 	if p.canReadLocally() && p.merging.ID == 0 {
 		state.Lease = p.leaseUntil - s.host.Now()
@@ -64,16 +66,32 @@ func (s *Store) PeerState(region txn.RegionID) event.PeerState {
 // RunsDetector reports whether the store acts as the deadlock detector.
 func (s *Store) RunsDetector() bool { return s.detector.Active() }
 
+// DetectorHas reports whether the store's wait-for graph has an edge.
+func (s *Store) DetectorHas(wait txn.WaitFor) bool { return s.detector.Has(wait) }
+
 // Leftover names something that a store with nothing to do should not have, or returns "".
 func (s *Store) Leftover() string {
 	if what := s.scheduler.Leftover(); what != "" {
 		return what
 	}
+	if s.collecting {
+		return "a batch of GC to run"
+	}
+	// A run is not kept waiting for a timestamp that is resolved only seldom.
+	resolves := s.config.StaleReads && s.config.AdvanceTSInterval <= s.config.ElectionTimeout()
+	var charged txn.Bytes
 	for _, p := range s.peers {
+		if p.table.Len() > 0 {
+			charged += p.table.Size()
+		}
 		switch {
 		case len(p.toApply) > 0:
 			return fmt.Sprintf("a committed entry of %s to apply", p.regionID)
+		case resolves && p.region != nil && p.safeTS == 0:
+			return fmt.Sprintf("no safe timestamp for %s", p.regionID)
 		case !p.isLeader():
+		case !p.MaxTSSynced():
+			return fmt.Sprintf("no synced max_ts for %s", p.regionID)
 		case p.adminIndex != 0, p.deferredMerge != nil:
 			return fmt.Sprintf("an unfinished admin command in %s", p.regionID)
 		case p.transferee != 0:
@@ -83,6 +101,9 @@ func (s *Store) Leftover() string {
 		case p.table.Status() != memlock.Normal:
 			return fmt.Sprintf("a frozen table (%s) for %s", p.table.Status(), p.regionID)
 		}
+	}
+	if charged != s.budget.Used() {
+		return fmt.Sprintf("%d bytes charged for in-memory locks that cost %d", s.budget.Used(), charged)
 	}
 	return ""
 }

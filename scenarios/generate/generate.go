@@ -46,6 +46,7 @@ func draw(system harness.System, c sim.Choices, focus harness.Focus, p *profile)
 	g.drawTransactions()
 	g.drawFaultKinds()
 	g.drawDrivers()
+	g.drawStormKinds()
 	g.drawLostCommands()
 	g.drawSkew()
 	if interleaved {
@@ -74,6 +75,7 @@ type generator struct {
 	// txnOptions says how transactions are drawn, in a load or an interleaving.
 	txnOptions script.Workload
 	kinds      []string // of faults
+	stormKinds []string // the planned changes of its storms, if it has any
 	// lostCommands are those whose requests some clients lose for the whole script.
 	lostCommands []txn.CommandName
 }
@@ -194,6 +196,7 @@ func (g *generator) drawLoad() {
 	}
 	g.add(w)
 	g.add(harness.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 3, 6, 12) * max(g.tick/4, w.Think), Focus: g.Probe})
+	g.addStorm(max(g.tick/2, w.Think))
 }
 
 // drawLostCommands picks the requests that some clients lose for the whole script, so that others find their locks left behind.

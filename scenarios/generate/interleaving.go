@@ -165,6 +165,7 @@ func (s *interleaving) round() {
 		// A suspended reader can do less harm than a writer, so it gets a quarter of the run's share of reads.
 		s.transaction(s.someKeys(4), s.txnOptions.Size, s.chance(s.txnOptions.Reads/4), true)
 	}
+	s.storm()
 	if busy {
 		s.reader()
 		s.maybe(90, sim.Pick(s, s.randomFault, s.randomFault, s.isolateLeader))

@@ -35,6 +35,7 @@ var knobs = []struct {
 	{"resolver-asks-primary", 5, []string{"false"}},
 	{"batch-size", 40, []string{"1B"}},
 	{"gc-scan-limit", 25, []string{"1", "2"}},
+	{"gc-batch-keys", 60, []string{"1", "2"}},
 	{"network-reorder", 20, []string{"true"}},
 	{"transfer-fence", 10, []string{"always", "never"}},
 	{"transfer-max-lag", 5, []string{"2", "8"}},

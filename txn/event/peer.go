@@ -48,4 +48,21 @@ type PeerState struct {
 	RefusesVotes bool
 	// Lease is for how much longer, by its own clock, it would serve a read without asking a quorum.
 	Lease time.Duration
+
+	Applied txn.Index
+	// SafeTS is how far it would serve a stale read.
+	SafeTS txn.Timestamp
+	// TableOpen is set while its table takes in-memory locks.
+	Leads, TableOpen bool
+	// Calculates is set while it would calculate a commit timestamp, from its store's MaxTS.
+	Calculates bool
+	MaxTS      txn.Timestamp
+}
+
+// A Row is one key as a command sees it. It is the replica's own data, so it must not be changed or kept.
+type Row struct {
+	Lock   *txn.Lock   // of the in-memory table, or else of the lock CF
+	Writes []txn.Write // oldest first
+	// SafePoint is how far GC may have dropped records.
+	SafePoint txn.Timestamp
 }

@@ -231,4 +231,6 @@ type Fingerprint struct {
 	Region  txn.RegionID
 	Applied txn.Index
 	Sum     sim.Digest
+	// Orphan is a value of its default CF that no lock or record refers to, or nil.
+	Orphan *txn.Modify
 }

@@ -7,16 +7,21 @@ import (
 	"github.com/txnsim/txnsim/txn/engine"
 )
 
-// Collect drops the versions that no read at or above safePoint needs, and reports whether there were any.
-// Each store does this to its own copy, outside Raft.
-func Collect(e *engine.Engine, safePoint txn.Timestamp) bool {
+// Collect drops the versions that no read at or above safePoint needs, from up to limit keys that start at from.
+// It returns the key to go on from, or "" if none is left. Each store does this to its own copy, outside Raft.
+func Collect(e *engine.Engine, safePoint txn.Timestamp, from txn.Key, limit int) (next txn.Key, dropped bool) {
 	var modifies []txn.Modify
-	for key, row := range e.Rows(txn.Range{}) {
+	for key, row := range e.Rows(txn.Range{Start: from}) {
+		if limit == 0 {
+			next = key
+			break
+		}
+		limit--
 		modifies = appendGarbage(modifies, key, row, safePoint)
 	}
 	e.SafePoint = max(e.SafePoint, safePoint)
 	e.Apply(modifies)
-	return modifies != nil
+	return next, modifies != nil
 }
 
 // appendGarbage deletes every record at or below the safe point, except the Put that a read there would see.

@@ -2,6 +2,7 @@ package mvcc_test
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"testing"
 
@@ -152,7 +153,7 @@ func (m *model) rollback(t *rapid.T) {
 func (m *model) collect(t *rapid.T) {
 	oldest := slices.Min(append(slices.Collect(maps.Keys(m.open)), m.now+1))
 	m.safePoint = txn.Timestamp(rapid.Uint64Range(uint64(m.safePoint), uint64(oldest-1)).Draw(t, "safe point"))
-	mvcc.Collect(m.Engine, m.safePoint)
+	mvcc.Collect(m.Engine, m.safePoint, "", math.MaxInt)
 	for key, row := range m.Engine.Rows(txn.Range{}) {
 		if old := row.Upto(m.safePoint); len(old) > 1 || len(old) == 1 && old[0].Type != txn.WritePut {
 			t.Fatalf("GC left %v on %q", old, key)

@@ -20,6 +20,9 @@ type concurrencyManager struct {
 // RaiseMaxTS notes that someone may have read at ts.
 func (c *concurrencyManager) RaiseMaxTS(ts txn.Timestamp) { c.maxTS = max(c.maxTS, ts) }
 
+// MaxTS returns the highest timestamp at which someone may have read.
+func (c *concurrencyManager) MaxTS() txn.Timestamp { return c.maxTS }
+
 func (c *concurrencyManager) checkGuards(command txn.Command, rules *txn.Rules) *txn.Error {
 	for _, j := range c.guarded {
 		for _, guard := range j.guards {

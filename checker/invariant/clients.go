@@ -1,0 +1,269 @@
+package invariant
+
+// A client must play its part in ways that the stores cannot enforce:
+//
+//   - It rolls back another's transaction only once that has expired, unless GC or a store has told it to.
+//   - It commits above every timestamp that was issued before it was asked to, and in two phases, before its last prewrite.
+//   - It releases every lock that it was granted, unless a call has failed. Expiry would hide that it does not.
+//   - It fails a statement only for a reason that the wire shows.
+
+import (
+	"slices"
+	"time"
+
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/world"
+)
+
+type conduct struct {
+	transactions  map[txn.Timestamp]*transaction
+	highestIssued txn.Timestamp
+}
+
+// A transaction is what the wire has shown of one.
+type transaction struct {
+	start txn.Timestamp
+	owner world.Addr
+	// leastTTL is the shortest that it has asked for. A lock can be lost, and a late request can bring an older one back.
+	leastTTL txn.Millis
+	// doomed is set once a store has shown its lock with no TTL, which asks the reader to roll it back.
+	doomed bool
+	// commitCalledAt and prewrittenAt are the highest timestamps issued by then. The latter is zero unless it needs two phases.
+	commitCalledAt, prewrittenAt txn.Timestamp
+
+	granted, released []txn.Key
+	ended, excused    bool
+}
+
+// A clientRecord is how all the calls of one machine have fared.
+type clientRecord struct {
+	calls int // under way
+	// setbacks counts the calls that got no answer or a Region error, and refusals those that got a key error.
+	setbacks, refusals int
+	// holders are its transactions that have been granted a lock since its last setback.
+	holders []*transaction
+}
+
+func (c *Checker) noteTransaction(owner world.Addr, start txn.Timestamp, ttl txn.Millis) {
+	x := c.transactions[start]
+	if x == nil {
+		x = &transaction{start: start, leastTTL: ttl}
+		c.transactions[start] = x
+	}
+	x.owner = owner
+	x.leastTTL = min(x.leastTTL, ttl)
+}
+
+// mayHaveExpired reports whether any lock of a transaction can have outlived its TTL at a timestamp.
+func (c *Checker) mayHaveExpired(start, now txn.Timestamp) bool {
+	x := c.transactions[start]
+	return x == nil || now.Physical() > start.Physical()+x.leastTTL
+}
+
+func (c *Checker) onRequestSent(client world.Addr, command txn.Command) {
+	switch command := command.(type) {
+	case *txn.AcquirePessimisticLock:
+		c.noteTransaction(client, command.Start, command.TTL)
+	case *txn.Prewrite:
+		c.noteTransaction(client, command.Start, command.TTL)
+		if command.Async || command.OnePC {
+			c.checkCommitsAbove(command, command.MinCommit)
+		}
+	case *txn.Commit:
+		c.checkCommitsAbove(command, command.Commit)
+		c.noteRelease(client, command)
+	case *txn.Rollback, *txn.PessimisticRollback:
+		c.noteRelease(client, command)
+	case *txn.CheckTxnStatus:
+		if command.RollbackIfMissing || command.Now > c.highestIssued {
+			c.checkMayEnd(client, command)
+		}
+	case *txn.CheckSecondaryLocks:
+		c.checkMayEnd(client, command)
+	}
+}
+
+// checkMayEnd follows a request that can roll a transaction back, whatever the TTL of its primary.
+func (c *Checker) checkMayEnd(client world.Addr, command txn.Command) {
+	keys, start := command.Subject()
+	x := c.transactions[start]
+	if !c.JudgeClients || x == nil || x.doomed || start <= c.safePoint {
+		return
+	}
+	check, asksPrimary := command.(*txn.CheckTxnStatus)
+	switch {
+	case !asksPrimary && x.owner == client:
+		x.excused = true // It doubts its own failure, and may leave the rest to resolvers.
+	case !c.mayHaveExpired(start, c.highestIssued), asksPrimary && check.Now > c.highestIssued && x.leastTTL > 0:
+		c.noteCause(LiveTxnEnded, on(keys[0], start), "a client has sent a %s that would roll %s back, whether or not its TTL is up", command.Name(), c.Name(start))
+	}
+}
+
+// CommitCalled tells the checker that a transaction has been asked to commit.
+func (c *Checker) CommitCalled(client world.Addr, start txn.Timestamp) {
+	c.noteTransaction(client, start, txn.MaxTimestamp.Physical())
+	c.transactions[start].commitCalledAt = c.highestIssued
+}
+
+func (c *Checker) checkCommitsAbove(command txn.Command, commit txn.Timestamp) {
+	_, start := command.Subject()
+	x := c.transactions[start]
+	if !c.JudgeClients || x == nil {
+		return
+	}
+	floor := x.commitCalledAt
+	// A prewrite that is resent after another has fallen back keeps its old minimum, which then decides nothing.
+	if command.Name() == txn.CmdCommit {
+		floor = max(floor, x.prewrittenAt)
+	}
+	if commit <= floor {
+		c.noteCause(CommitTSStale, on("", start), "%s asks to commit at %s, but a reader may already have missed it at %s", c.Name(start), commit, floor)
+	}
+}
+
+func (c *Checker) noteRelease(client world.Addr, command txn.Command) {
+	keys, start := command.Subject()
+	if x := c.transactions[start]; x != nil && x.owner == client {
+		x.released = append(x.released, keys...)
+	}
+}
+
+func (c *Checker) onCallEnded(e world.Exchange) {
+	client := &c.caller(e.From).clientRecord
+	client.calls--
+	switch reply := e.Reply.(type) {
+	case *txn.Response:
+		c.onStoreAnswered(client, reply)
+	case *txn.PDReply:
+		if reply.Request.Op == txn.GetRegion && reply.Route.Region == nil {
+			client.setBack()
+		}
+	default:
+		client.setBack()
+	}
+}
+
+func (r *clientRecord) setBack() {
+	r.setbacks++
+	for _, x := range r.holders {
+		x.excused = true
+	}
+	r.holders = r.holders[:0]
+}
+
+func (c *Checker) onStoreAnswered(client *clientRecord, response *txn.Response) {
+	command := response.Request.Command
+	switch err := response.Err; {
+	case err == nil:
+		c.noteGranted(client, response)
+	case err.Code.IsRegionError(), command.Name() == txn.CmdCommit, command.Name() == txn.CmdRollback:
+		client.setBack()
+	default:
+		client.refusals++
+		for _, l := range err.Locks {
+			if x := c.transactions[l.Start]; x != nil && l.TTL == 0 {
+				x.doomed = true
+			}
+		}
+	}
+}
+
+func (c *Checker) noteGranted(client *clientRecord, response *txn.Response) {
+	var x *transaction
+	switch command := response.Request.Command.(type) {
+	case *txn.AcquirePessimisticLock:
+		x = c.transactions[command.Start]
+		if x != nil {
+			x.granted = append(x.granted, command.Keys...)
+		}
+	case *txn.Prewrite:
+		x = c.transactions[command.Start]
+		if x != nil {
+			x.notePrewritten(command, response, c.highestIssued)
+		}
+	}
+	if x != nil && (len(client.holders) == 0 || client.holders[len(client.holders)-1] != x) {
+		client.holders = append(client.holders, x)
+	}
+}
+
+func (x *transaction) notePrewritten(command *txn.Prewrite, response *txn.Response, highestIssued txn.Timestamp) {
+	if response.Commit != 0 {
+		x.released = append(x.released, command.Keys...)
+		return
+	}
+	if response.MinCommit == 0 || x.prewrittenAt != 0 {
+		x.prewrittenAt = highestIssued
+	}
+	for i, key := range command.Keys {
+		if command.Mutations[i].Op != txn.OpCheckNotExists {
+			x.granted = append(x.granted, key)
+		}
+	}
+}
+
+// TxnEnded tells the checker that a transaction's client knows it to have committed or aborted.
+func (c *Checker) TxnEnded(start txn.Timestamp) {
+	if x := c.transactions[start]; x != nil {
+		x.ended = true
+	}
+}
+
+// CheckReleases is for a run that has come to rest.
+func (c *Checker) CheckReleases() {
+	for i := range c.callers {
+		client := &c.callers[i].clientRecord
+		for _, x := range client.holders {
+			if c.JudgeClients && client.calls == 0 && x.ended && !x.excused {
+				c.checkReleased(x)
+			}
+		}
+	}
+}
+
+func (c *Checker) checkReleased(x *transaction) {
+	slices.Sort(x.released)
+	for _, key := range x.granted {
+		if _, released := slices.BinarySearch(x.released, key); !released {
+			c.noteCause(LockAbandoned, on(key, x.start), "%s has ended with no failed call, but its client never asked to release %q", c.Name(x.start), key)
+		}
+	}
+}
+
+// A Statement is one that a client has begun.
+type Statement struct {
+	client             world.Addr
+	began              sim.Time
+	setbacks, refusals int
+}
+
+// StatementBegan returns what StatementFailed needs.
+func (c *Checker) StatementBegan(client world.Addr) Statement {
+	record := c.caller(client)
+	return Statement{client, c.Now(), record.setbacks, record.refusals}
+}
+
+// StatementFailed tells the checker of a statement's error. Timeout is the statement's own, or zero.
+func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Duration) {
+	record := c.caller(s.client)
+	took := c.Now() - s.began
+	setBack, refused := record.setbacks > s.setbacks, record.refusals > s.refusals
+	timedOut := timeout > 0 && took >= timeout
+	var founded bool
+	switch code {
+	case txn.AlreadyExist, txn.InvalidTxn, txn.ReadOnlyTxn, txn.FutureTSRead, txn.TxnTooOld:
+		founded = true // A client can tell these by itself.
+	case txn.DeadlineExceeded:
+		founded = timedOut
+	case txn.LockWaitTimeout:
+		founded = refused && took >= c.Client.LockWaitTimeout/100*time.Duration(100-2*c.MaxDriftPercent)
+	case txn.RegionUnavailable, txn.TiKVServerTimeout, txn.PDServerTimeout:
+		founded = setBack
+	default:
+		founded = setBack || refused || timedOut
+	}
+	if c.JudgeClients && !founded {
+		c.noteCause(FalseError, about{}, "a statement has failed with %s after %s, and none of its calls gives a reason for that", code, took.Round(time.Microsecond))
+	}
+}
