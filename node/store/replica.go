@@ -100,4 +100,5 @@ func (p *peer) install(snapshot *raftpb.Snapshot) {
 	p.store.saveStructure([]*peer{p}, p.store.destroyAbsorbed(p.region)...)
 	p.hit(probe)
 	p.serveFollowerReads()
+	p.advanceSafeTS()
 }
