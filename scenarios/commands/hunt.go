@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -73,7 +72,18 @@ func (f *huntFlags) prepare(names []string) ([]defect.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := slices.DeleteFunc(defect.Catalogue(), func(e defect.Entry) bool { return len(names) > 0 && !c.Defects.Has(e.Defect) })
+	var entries []defect.Entry
+	for _, entry := range defect.Catalogue() {
+		if len(names) > 0 && !c.Defects.Has(entry.Defect) {
+			continue
+		}
+		err := hunt.Check(f.System, entry)
+		if err == nil {
+			entries = append(entries, entry)
+		} else if len(names) > 0 {
+			return nil, err
+		}
+	}
 	if f.out == "" {
 		return entries, nil
 	}

@@ -4,6 +4,7 @@ package hunt
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/fuzz"
+	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
@@ -59,6 +61,20 @@ type Result struct {
 	Searches          []Search `json:"searches"`
 	// Best is the shrunk scenario that fails under the most seeds, and then has the fewest steps. One that keeps a load comes last.
 	Best *script.Scenario `json:"-"`
+}
+
+// Check says why a system cannot be hunted for a defect, or returns nil.
+func Check(system harness.System, entry defect.Entry) error {
+	plan := harness.Generate(system, 1, harness.Focus{})
+	c, err := script.Config(plan)
+	if err != nil {
+		return err
+	}
+	if entry.Origin == defect.Open && c.RuleSet != config.Repaired {
+		return fmt.Errorf("%s is a known hole, and is always on here: fuzz counts the runs that meet it", entry.Name)
+	}
+	plan.Defects = []string{entry.Name}
+	return plan.Validate()
 }
 
 // Defect hunts for one defect. It returns an error if o has a mistake, or ctx ends before the hunt does.
