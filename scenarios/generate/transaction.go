@@ -66,6 +66,7 @@ func (s *interleaving) transaction(keys []txn.Key, n int, readOnly, suspend bool
 		suspendRetryPercent = 20 // A retry is always suspended at its commit, and seldom needs more.
 		rollbackPercent     = 4  // A rollback ends every race that the transaction was in.
 		suspendTwicePercent = 40 // Some races need two windows in one transaction.
+		useAgainPercent     = 30 // A later statement on an inserted row has to take its check over.
 	)
 	t := s.begin(keys[0], readOnly)
 	if t == nil {
@@ -73,7 +74,11 @@ func (s *interleaving) transaction(keys []txn.Key, n int, readOnly, suspend bool
 	}
 	d := s.drawerFor(t)
 	if !readOnly && s.chance(s.percent.lockNothing) {
-		t.remaining = d.DeferredInserts(s.mostlyNewRows(t, keys[:sim.Between(s, 1, len(keys))]))
+		rows := s.mostlyNewRows(t, keys[:sim.Between(s, 1, len(keys))])
+		t.remaining = d.DeferredInserts(rows)
+		if s.chance(useAgainPercent) {
+			t.remaining = append(t.remaining, d.Statements(rows, n, false)...)
+		}
 	} else {
 		if suspend && !readOnly && s.chance(s.percent.failFirstLock) {
 			keys = s.failFirstLock(t, keys)
