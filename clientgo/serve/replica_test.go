@@ -69,14 +69,11 @@ func TestTheRealClientReadsFromReplicas(t *testing.T) {
 		t.Errorf("a follower read got %s", got)
 	}
 
-	eventually(t, "PD says that s2 and s3 are safe", func() bool {
-		least, stores, err := pd.GetMinResolvedTSByStoresIDs(t.Context(), []uint64{2, 3})
+	eventually(t, "PD says that all stores are safe", func() bool {
+		least, stores, err := pd.GetMinResolvedTSByStoresIDs(t.Context(), []uint64{1, 2, 3})
 		check(err)
-		return least >= then && len(stores) == 2 && least == min(stores[2], stores[3])
+		return least >= then && len(stores) == 3 && least == min(stores[1], stores[2], stores[3])
 	})
-	// With no leader, only a stale read can succeed.
-	s.step("crash s1", "ok")
-	s.step("crash s2", "ok")
 	past := client.GetSnapshot(then)
 	past.SetIsStalenessReadOnly(true)
 	if got := must(past.Get(t.Context(), []byte("a"))).Value; string(got) != "100" {
@@ -86,5 +83,11 @@ func TestTheRealClientReadsFromReplicas(t *testing.T) {
 	if _, err := pd.GetStores(t.Context()); err == nil || !strings.Contains(err.Error(), "/pd/api/v1/stores") {
 		t.Errorf("a call that the server lacks gave %v", err)
 	}
-	s.stop(checker.Pass)
+	served := map[string]bool{}
+	for probe := range s.stop(checker.Pass).Probes {
+		served[probe.String()] = true
+	}
+	if !served["follower-read.served"] || !served["stale-read.served"] {
+		t.Errorf("the leader served a read in a replica's place: the run reached %v", served)
+	}
 }

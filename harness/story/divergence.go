@@ -140,6 +140,8 @@ func (s stateDifference) sentence(value transcript.Value) string {
 		return fmt.Sprintf("%s gets nothing for %s", s.Panel, transcript.Word(s.Key))
 	case value.Text == "":
 		return fmt.Sprintf("%s loses %s", s.Panel, entry(s.was))
+	case value == s.was && s.Key == "":
+		return fmt.Sprintf("%s stays %s", s.Panel, value.Text)
 	case value == s.was:
 		return fmt.Sprintf("%s keeps %s", s.Panel, entry(value))
 	}

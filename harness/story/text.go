@@ -33,7 +33,8 @@ func (s *Story) Text(w io.Writer, f Filter) error {
 	if !f.narrows() {
 		s.writeEvidence(out)
 	}
-	if hidden > manyHidden {
+	// Whoever gives a filter expects all that passes it, so any cut is mentioned.
+	if hidden > manyHidden || hidden > 0 && f.narrows() && len(lines) >= longStory {
 		paragraph(out, "", fmt.Sprintf("%d lesser lines are left out: a filter reaches them, and so does --all.", hidden))
 	}
 	for _, text := range s.ending() {

@@ -67,6 +67,7 @@ func (t *tab) tabReachesEveryControl() {
 	t.Helper()
 	// The focus also stops on boxes that scroll and outside the page, and may start anywhere.
 	const stopsPerControl, otherStops = 2, 10
+	defer evaluate[bool](t, `(document.activeElement.blur(), true)`)
 	for range stopsPerControl*evaluate[int](t, watchControls) + otherStops {
 		t.press(kb.Tab)
 		if evaluate[bool](t, `unreached.size === 0`) {

@@ -69,12 +69,14 @@ func TestTheStepThroughPageSuitsEveryone(t *testing.T) {
 	page := open(t, lostUpdate)
 	page.stepTo("#caption", "s1 crashes")
 	page.suitsEveryone()
-	page.press("v3c")
 	page.shows("#story .card.bad", "A transaction overwrote a commit")
+	page.press("v3c")
+	page.shows(".diagram:last-child", "Without the defect")
 	page.suitsEveryone()
 }
 
 func TestAHugeTransactionOpens(t *testing.T) {
+	t.Parallel()
 	const keys = 20_000
 	var scenario strings.Builder
 	scenario.WriteString("leader k s1\nT begin\n")

@@ -49,6 +49,7 @@ const partingsAreLevel = `(() => {
 const noWordsAreCutOff = `[...document.querySelectorAll(".row:not(.small) .words")].every((words) => words.scrollHeight <= words.clientHeight + 2)`
 
 func TestEveryDefectPartsAtItsFirstDifference(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("../../../testdata/defects/*.sim")
 	if err != nil || len(paths) == 0 {
 		t.Fatal("no defect has a file:", err)

@@ -68,6 +68,7 @@ func (t *tab) pressEnterInEditor() {
 func (t *tab) address() string { return evaluate[string](t, "location.href") }
 
 func TestPlayground(t *testing.T) {
+	t.Parallel()
 	site := serveFolder(t, buildSite(t))
 	browser := newTab(t)
 	for _, test := range []struct {
