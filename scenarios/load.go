@@ -21,7 +21,7 @@ func (c *cluster) addLoads() {
 	for step, w := range harness.ActionsOf[script.Workload](c.env.Plan) {
 		number := len(c.loads) + 1
 		kind := slices.IndexFunc(workload.Kinds(), func(k workload.Kind) bool { return strings.EqualFold(k.Defaults.Name, w.Name) })
-		run := workload.New(workload.Kinds()[kind], w, number, c.layout.Regions, c.env.Sim.Now)
+		run := workload.New(workload.Kinds()[kind], w, number, c.layout, c.env.Sim.Now)
 		pool := &harness.Workload{Step: step, Think: w.Think, Clients: c.env.NextWorkloadClients(w.Clients), Left: run.Left}
 		pool.Serve = func(t *sim.Task, client string, random *rand.Rand) { run.Serve(t, c.sessions[client], random) }
 		for _, name := range pool.Clients {

@@ -86,7 +86,8 @@ func scanOp(scan txn.Scan, pairs []txn.Pair, ts txn.Timestamp) snapshot.Op {
 	if scan.Reverse {
 		slices.Reverse(rows)
 	}
-	return snapshot.Op{Kind: snapshot.Scan, Key: string(keys.Start), TS: snapshot.Timestamp(ts), Range: &snapshot.Range{End: string(keys.End), Pairs: rows}}
+	seen := &snapshot.Range{End: string(keys.End), Pairs: rows, KeysOnly: scan.KeysOnly}
+	return snapshot.Op{Kind: snapshot.Scan, Key: string(keys.Start), TS: snapshot.Timestamp(ts), Range: seen}
 }
 
 // commitCalled makes a transaction's outcome unknown. A key that it inserted and deleted again is not

@@ -14,7 +14,9 @@ type Read struct {
 	// Reverse and Limit are those of a Scan. A locked key counts towards the limit, as a pair does.
 	Reverse bool
 	Limit   int
-	TS      Timestamp
+	// KeysOnly leaves the values out. Locks stop such a scan as they do any other.
+	KeysOnly bool
+	TS       Timestamp
 	// Bypass and Committed are transactions whose locks the client has already resolved.
 	Bypass, Committed []Timestamp
 	// ReadCommitted skips the lock checks.

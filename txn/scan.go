@@ -9,6 +9,8 @@ type Scan struct {
 	Reverse bool
 	// Limit is the most pairs to return. Zero is no limit.
 	Limit int
+	// KeysOnly asks for pairs without their values.
+	KeysOnly bool
 }
 
 // Compare orders two pairs as the scan returns them.
@@ -35,6 +37,13 @@ func (s Scan) After(covered Range) (rest Scan, more bool) {
 	}
 	s.Start = covered.End
 	return s, s.Start != "" && s.Contains(s.Start)
+}
+
+// DropValues empties the values of a scan's pairs, if it asks only for keys.
+func (s Scan) DropValues(pairs []Pair) {
+	for i := 0; s.KeysOnly && i < len(pairs); i++ {
+		pairs[i].Value = ""
+	}
 }
 
 // ContainsEnd reports whether the keys just below end are in r. An empty end is the end of all keys.

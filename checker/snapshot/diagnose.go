@@ -63,7 +63,7 @@ func (c *checker) tooLateFor(s observedRead, v *version) bool {
 // allowedSource returns the newest allowed version that holds what m saw, whatever its status.
 func (c *checker) allowedSource(m wrongRead) *version {
 	for i := m.top; i >= m.bottom; i-- {
-		if v := &m.key.versions[i]; same(m.value, *v.value) && !c.tooLateFor(m.observedRead, v) {
+		if v := &m.key.versions[i]; m.fits(*v.value) && !c.tooLateFor(m.observedRead, v) {
 			return v
 		}
 	}
@@ -77,7 +77,7 @@ func (m wrongRead) nearestSource() *version {
 	best := len(m.key.versions) + 1
 	for i := range m.key.versions {
 		v := &m.key.versions[i]
-		if distance := max(m.bottom-i, i-m.top, 0); distance < best && same(m.value, *v.value) {
+		if distance := max(m.bottom-i, i-m.top, 0); distance < best && m.fits(*v.value) {
 			nearest = v
 			best = distance
 		}
@@ -105,7 +105,7 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 	}
 	overwriter := noTxn
 	for i := range c.Txns {
-		if t := &c.Txns[i]; wrote(t, m.key.name, m.value) {
+		if t := &c.Txns[i]; wrote(t, m.observedRead) {
 			if reportedStatus(t) == notCommitted {
 				return m.anomaly(AbortedRead, fmt.Sprintf("%s, which %s wrote but never committed", saw, c.name(txnID(i))), txnID(i))
 			}
@@ -118,9 +118,9 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 	return m.anomaly(InventedRead, saw+", which nobody wrote")
 }
 
-func wrote(t *Txn, name string, value Value) bool {
+func wrote(t *Txn, read observedRead) bool {
 	for j := range t.Ops {
-		if op := &t.Ops[j]; (op.Kind == Write || op.Kind == UnlockedWrite) && op.Key == name && same(op.Value, value) {
+		if op := &t.Ops[j]; (op.Kind == Write || op.Kind == UnlockedWrite) && op.Key == read.key.name && read.fits(op.Value) {
 			return true
 		}
 	}

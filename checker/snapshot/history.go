@@ -88,6 +88,8 @@ type Op struct {
 type Range struct {
 	End   string
 	Pairs []Pair
+	// KeysOnly says that the Pairs show only which keys have a value.
+	KeysOnly bool
 }
 
 // A LatestRead is a read of one key's newest value, outside any transaction.

@@ -141,7 +141,7 @@ func (c *checker) explain(d *pendingRead) (e explanation, ok bool) {
 			continue
 		}
 		e.bottom = i
-		match := same(d.value, *v.value)
+		match := d.fits(*v.value)
 		sure := c.statuses[v.txn] == committed
 		if e.newest != nil {
 			alternatives++

@@ -46,6 +46,9 @@ func (c *checker) describeRead(s observedRead) string {
 	if s.value.Present {
 		what = assignment(s.key.name, s.value)
 	}
+	if s.value.Present && s.keysOnly() {
+		what = quote(s.key.name) + " as present"
+	}
 	switch {
 	case s.op == nil:
 		return fmt.Sprintf("%s read the latest %s", s.latest.Client, what)

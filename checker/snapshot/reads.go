@@ -12,6 +12,17 @@ type observedRead struct {
 	dropped droppedRange
 }
 
+// keysOnly reports whether the read saw only that the key has a value, or that it has none.
+func (s observedRead) keysOnly() bool { return s.op != nil && s.op.Range != nil && s.op.Range.KeysOnly }
+
+// fits reports whether the read would have seen what it did, had the key held v.
+func (s observedRead) fits(v Value) bool {
+	if s.keysOnly() {
+		return s.value.Present == v.Present
+	}
+	return same(s.value, v)
+}
+
 // checkSnapshotReads passes the reads that are plainly right, and leaves the rest to infer.
 func (c *checker) checkSnapshotReads() {
 	for i := range c.Txns {
@@ -44,9 +55,9 @@ func (c *checker) checkRead(id txnID, op *Op, k *key, saw Value) {
 		return
 	}
 	c.enter(k)
+	s := observedRead{txn: id, op: op, key: k, value: saw}
 	if own := k.use.write; own != nil {
-		if !same(saw, own.Value) {
-			s := observedRead{txn: id, op: op, key: k, value: saw}
+		if !s.fits(own.Value) {
 			c.report(op.At, func() Anomaly {
 				return s.anomaly(OwnWriteLost, fmt.Sprintf("%s, but its own last write was %s",
 					c.describeRead(s), assignment(k.name, own.Value)))
@@ -60,7 +71,7 @@ func (c *checker) checkRead(id txnID, op *Op, k *key, saw Value) {
 		if !saw.Present {
 			return
 		}
-	} else if v := &k.versions[top]; v.txn != id && c.statuses[v.txn] == committed && same(saw, *v.value) {
+	} else if v := &k.versions[top]; v.txn != id && c.statuses[v.txn] == committed && s.fits(*v.value) {
 		return
 	}
 	c.pendingReads = append(c.pendingReads, &pendingRead{

@@ -83,10 +83,12 @@ func (x *Txn) Scan(t *sim.Task, scan txn.Scan) ([]txn.Pair, error) {
 	if err != nil {
 		return nil, err
 	}
+	scan.DropValues(pairs) // client-go gives those of the transaction's own writes.
 	return pairs, nil
 }
 
 func (x *Txn) iterate(scan txn.Scan) (tikv.Iterator, error) {
+	x.kv.GetSnapshot().SetKeyOnly(scan.KeysOnly)
 	x.kv.GetSnapshot().SetScanBatchSize(x.client.config.ScanBatchSize)
 	if scan.Reverse {
 		return x.kv.IterReverse([]byte(cmp.Or(scan.End, aboveEveryKey)), bound(scan.Start))

@@ -74,7 +74,7 @@ func batchGetReply(response *txn.Response) Reply {
 	return reply
 }
 
-// scan drops the values of a key-only scan from the store's answer, and all pairs if the limit is zero.
+// scan drops all pairs from the store's answer if the limit is zero.
 func scan(context *kvrpcpb.Context, r *kvrpcpb.ScanRequest) (txn.Command, replier, error) {
 	if r.SampleStep > 1 {
 		return nil, nil, fmt.Errorf("%w sample_step", ErrUnimplemented)
@@ -87,7 +87,8 @@ func scan(context *kvrpcpb.Context, r *kvrpcpb.ScanRequest) (txn.Command, replie
 	if r.Reverse {
 		command.Range = txn.Range{Start: txn.Key(r.EndKey), End: txn.Key(r.StartKey)}
 	}
-	reverse, limit, keyOnly := r.Reverse, int(r.Limit), r.KeyOnly
+	reverse, limit := r.Reverse, int(r.Limit)
+	command.KeysOnly = r.KeyOnly
 	command.Reverse, command.Limit = reverse, max(limit, 1)
 	return command, func(response *txn.Response) Reply {
 		reply := &kvrpcpb.ScanResponse{RegionError: regionError(response)}
@@ -99,11 +100,6 @@ func scan(context *kvrpcpb.Context, r *kvrpcpb.ScanRequest) (txn.Command, replie
 			slices.SortFunc(reply.Pairs, func(a, b *kvrpcpb.KvPair) int { return cmp.Compare(keyOf(b), keyOf(a)) })
 		}
 		reply.Pairs = reply.Pairs[:min(limit, len(reply.Pairs))]
-		if keyOnly {
-			for _, pair := range reply.Pairs {
-				pair.Value = nil
-			}
-		}
 		return reply
 	}, nil
 }

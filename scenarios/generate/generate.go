@@ -78,6 +78,8 @@ type generator struct {
 	stormKinds []string // the planned changes of its storms, if it has any
 	// lostCommands are those whose requests some clients lose for the whole script.
 	lostCommands []txn.CommandName
+	// straggler, unless zero, is a store that misses planned changes, and gets most reads on replicas.
+	straggler txn.StoreID
 }
 
 func (g *generator) chance(percent int) bool { return sim.Chance(g, percent) }
@@ -194,7 +196,7 @@ func (g *generator) drawLoad() {
 		// The script's end releases its rules, and this one ends at once.
 		g.add(harness.At{Time: time.Millisecond, Step: harness.Step{Action: g.loseRequests(harness.WorkloadClient(1, i+1), i)}})
 	}
-	g.add(w)
+	g.add(g.varyLoadReads(w))
 	g.add(harness.RandomFaults{Only: g.kinds, Every: sim.Pick[time.Duration](g, 3, 6, 12) * max(g.tick/4, w.Think), Focus: g.Probe})
 	g.addStorm(max(g.tick/2, w.Think))
 }

@@ -8,22 +8,59 @@ import (
 
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/scenarios/workload"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
 
+// These shares of the scenarios have each of the other forms of read.
+const scansPercent, replicasPercent, pastPercent = 30, 25, 12
+
 // varyReads gives the reads of a finished interleaving their other forms, each in a share of the scenarios.
 func (g *generator) varyReads() {
-	const scansPercent, replicasPercent, pastPercent = 30, 25, 12
 	if g.chance(scansPercent) {
 		g.varyScans()
 	}
-	if g.chance(replicasPercent) {
+	onReplicas, ofThePast := g.chance(replicasPercent), g.chance(pastPercent)
+	if (onReplicas || ofThePast) && g.chance(50) {
+		g.drawStraggler()
+	}
+	if onReplicas {
 		g.readOnReplicas()
 	}
-	if g.chance(pastPercent) {
+	if ofThePast {
 		g.addReadsOfThePast()
 	}
+}
+
+// varyLoadReads is varyReads for a load.
+func (g *generator) varyLoadReads(w script.Workload) script.Workload {
+	if g.chance(scansPercent) {
+		g.drawPageSize()
+		w.VariedScans = 100
+	}
+	if g.chance(replicasPercent) {
+		w.ReplicaReads = sim.Pick(g, 50, 100)
+	}
+	if g.chance(pastPercent) {
+		// A load is over within a few ticks, unless it thinks.
+		w.Stale = g.drawStaleness(g.drawAdvanceInterval(g.tick / 4))
+	}
+	return w
+}
+
+// drawPageSize makes pages so small that a Region can change between two of them.
+func (g *generator) drawPageSize() { g.set("scan-batch-size", sim.Pick(g, 2, 2, 3)) }
+
+func (g *generator) drawAdvanceInterval(usual time.Duration) time.Duration {
+	interval := sim.Pick(g, usual/2, usual, 2*usual)
+	g.set("advance-ts-interval", interval)
+	return interval
+}
+
+// drawStaleness falls on either side of the age of a safe timestamp.
+func (g *generator) drawStaleness(interval time.Duration) time.Duration {
+	return sim.Pick(g, interval/2, interval, 3*interval/2, 3*interval)
 }
 
 // rewriteStatements replaces each statement of the script.
@@ -37,17 +74,14 @@ func (g *generator) rewriteStatements(rewrite func(script.Statement) script.Stat
 	}
 }
 
-// varyScans draws each scan's order and limit, with pages so small that a Region can change between two of them.
 func (g *generator) varyScans() {
-	g.set("scan-batch-size", sim.Pick(g, 2, 2, 3))
+	g.drawPageSize()
 	g.rewriteStatements(func(statement script.Statement) script.Statement {
 		scan, ok := statement.(script.Scan)
 		if !ok {
 			return statement
 		}
-		scan.Reverse = g.chance(50)
-		scan.Limit = sim.Pick(g, 0, 0, 1, 2, 3)
-		return scan
+		return workload.VaryScan(g, scan)
 	})
 }
 
@@ -72,6 +106,10 @@ func (g *generator) drawReplica(percent int) txn.StoreID {
 	if !g.chance(percent) {
 		return 0
 	}
+	const stragglerPercent = 75
+	if g.straggler != 0 && g.chance(stragglerPercent) {
+		return g.straggler
+	}
 	return txn.StoreID(sim.Between(g, 1, g.cluster.Stores))
 }
 
@@ -91,7 +129,7 @@ func (g *generator) addReadsOfThePast() {
 	const sleepPercent, atPercent = 50, 15
 	interval := g.advanceInterval()
 	for i := range sim.Between(g, 2, 8) {
-		begin := script.Begin{Options: txn.Options{Stale: sim.Pick(g, interval/2, interval, 3*interval/2, 3*interval)}}
+		begin := script.Begin{Options: txn.Options{Stale: g.drawStaleness(interval)}}
 		if g.chance(atPercent) {
 			begin.Options = txn.Options{At: txn.LoadedAt + txn.ToMillis(time.Duration(g.IntN(20))*g.tick).Timestamp()}
 		}

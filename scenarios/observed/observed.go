@@ -196,7 +196,7 @@ func (l *Log) onRead(command *txn.Read, pairs []txn.Pair, called snapshot.Moment
 		l.latest = append(l.latest, snapshot.LatestRead{Client: l.client, Key: string(key), Value: value, Call: called, Return: l.moment()})
 		return
 	}
-	l.transaction(command.TS).read(command.Keys, pairs, l.moment())
+	l.transaction(command.TS).read(command, pairs, l.moment())
 }
 
 // AddTo adds the log to a history.

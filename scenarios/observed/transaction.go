@@ -29,7 +29,8 @@ type mutation struct {
 
 // read notes a read of keys, or a scan if there are none. The wire does not say where a Region or a limit ended a
 // scan, so it is held only to the stretch from its first row to its last.
-func (x *transaction) read(keys []txn.Key, pairs []txn.Pair, at snapshot.Moment) {
+func (x *transaction) read(command *txn.Read, pairs []txn.Pair, at snapshot.Moment) {
+	keys := command.Keys
 	ts := snapshot.Timestamp(x.start)
 	for _, key := range keys {
 		x.reads = append(x.reads, snapshot.Op{Kind: snapshot.Read, Key: string(key), Value: snapshot.Value(txn.Lookup(pairs, key)), TS: ts, At: at})
@@ -43,7 +44,8 @@ func (x *transaction) read(keys []txn.Key, pairs []txn.Pair, at snapshot.Moment)
 	}
 	slices.SortFunc(rows, func(a, b snapshot.Pair) int { return cmp.Compare(a.Key, b.Key) })
 	end := txn.Key(rows[len(rows)-1].Key).Next()
-	x.reads = append(x.reads, snapshot.Op{Kind: snapshot.Scan, Key: rows[0].Key, TS: ts, At: at, Range: &snapshot.Range{End: string(end), Pairs: rows}})
+	seen := &snapshot.Range{End: string(end), Pairs: rows, KeysOnly: command.KeysOnly}
+	x.reads = append(x.reads, snapshot.Op{Kind: snapshot.Scan, Key: rows[0].Key, TS: ts, At: at, Range: seen})
 }
 
 func (x *transaction) granted(lock snapshot.Op) {

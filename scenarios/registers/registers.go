@@ -113,11 +113,14 @@ func (t *translator) write(op *snapshot.Op) {
 	}
 }
 
-// scan reads each row, and finds absent every other key of the range that was ever written.
+// scan reads each row, and finds absent every other key of the range that was ever written. A row without its value
+// does not say which write it comes from, so it is left to the timestamp checker.
 func (t *translator) scan(op *snapshot.Op) {
 	rows := op.Range.Pairs
 	for _, row := range rows {
-		t.read(op, t.keys.get(row.Key), snapshot.Value{Data: row.Value, Present: true})
+		if !op.Range.KeysOnly {
+			t.read(op, t.keys.get(row.Key), snapshot.Value{Data: row.Value, Present: true})
+		}
 	}
 	for _, key := range t.keys.writtenIn(op.Key, op.Range.End) {
 		for len(rows) > 0 && rows[0].Key < key {

@@ -58,7 +58,9 @@ type Session interface {
 type Result struct {
 	Values []txn.Value // one for each key that it read
 	Pairs  []txn.Pair  // of a range
-	Err    error
+	// KeysOnly says that the Pairs have no values.
+	KeysOnly bool
+	Err      error
 }
 
 // Answer words the result of the step's statement.
@@ -73,7 +75,11 @@ func (c Client) Answer(result Result) (answer harness.Answer) {
 		addValue(&answer, value)
 	}
 	for _, pair := range result.Pairs {
-		answer.AddValue(string(pair.Key) + "=" + pair.Value)
+		if result.KeysOnly {
+			answer.AddValue(string(pair.Key))
+		} else {
+			answer.AddValue(string(pair.Key) + "=" + pair.Value)
+		}
 	}
 	return answer
 }

@@ -94,7 +94,8 @@ type Scan struct {
 	txn.Range
 	Reverse bool
 	// Limit is the most pairs to return. Zero is no limit.
-	Limit int
+	Limit    int
+	KeysOnly bool
 	// Replica, unless zero, is the store to read on.
 	Replica txn.StoreID
 }
@@ -109,7 +110,9 @@ func parseScan(l *harness.Line, timeout syntax.Option) Statement {
 }
 
 func (s *Scan) options() []syntax.Option {
-	return []syntax.Option{syntax.Flag("reverse", &s.Reverse), syntax.Value("limit", &s.Limit, syntax.Int), replicaOption(&s.Replica)}
+	return []syntax.Option{
+		syntax.Flag("reverse", &s.Reverse), syntax.Value("limit", &s.Limit, syntax.Int), syntax.Flag("keys-only", &s.KeysOnly), replicaOption(&s.Replica),
+	}
 }
 
 func (s Scan) String() string { return "scan " + quoteRange(s.Range) + syntax.Print(s.options()...) }
@@ -131,8 +134,8 @@ func (s Scan) Validate(scope *harness.Scope) {
 func (s Scan) Execute(t *sim.Task, session Session) Result {
 	session.SetReplica(s.Replica)
 	defer session.SetReplica(0)
-	pairs, err := session.Scan(t, txn.Scan{Range: s.Range, Reverse: s.Reverse, Limit: s.Limit})
-	return Result{Pairs: pairs, Err: err}
+	pairs, err := session.Scan(t, txn.Scan{Range: s.Range, Reverse: s.Reverse, Limit: s.Limit, KeysOnly: s.KeysOnly})
+	return Result{Pairs: pairs, KeysOnly: s.KeysOnly, Err: err}
 }
 
 // Rename implements Statement.
@@ -149,12 +152,13 @@ func (s Scan) Simpler(keys []string) (simpler []Statement) {
 			simpler = append(simpler, Get{Keys: []txn.Key{txn.Key(key)}, Replica: s.Replica})
 		}
 	}
-	whole, forward, unlimited, onLeader := s, s, s, s
+	whole, forward, unlimited, onLeader, withValues := s, s, s, s, s
+	withValues.KeysOnly = false
 	onLeader.Replica = 0
 	whole.Range = txn.Range{}
 	forward.Reverse = false
 	unlimited.Limit = 0
-	for _, other := range []Scan{whole, forward, unlimited, onLeader} {
+	for _, other := range []Scan{whole, forward, unlimited, onLeader, withValues} {
 		if other != s {
 			simpler = append(simpler, other)
 		}

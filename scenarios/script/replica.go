@@ -35,10 +35,15 @@ func renameReplica(r faults.Renamer, id txn.StoreID) txn.StoreID {
 	return renameStore(r, id)
 }
 
-// HasStaleRead reports whether any step of a scenario begins a stale read.
+// HasStaleRead reports whether any step or workload of a scenario begins a stale read.
 func HasStaleRead(s *Scenario) bool {
 	for _, client := range harness.ActionsOf[Client](s) {
 		if begin, ok := client.Statement.(Begin); ok && begin.Stale != 0 {
+			return true
+		}
+	}
+	for _, w := range harness.ActionsOf[Workload](s) {
+		if w.Stale != 0 {
 			return true
 		}
 	}

@@ -22,6 +22,10 @@ type Workload struct {
 	Skew                float64
 	Commit              []txn.CommitMode // drawn for each transaction; none means 2pc
 	Fair                int              // percent of the pessimistic transactions
+	ReplicaReads        int              // percent of the gets and scans: those that go to a random store
+	VariedScans         int              // percent of the scans: those that draw an order, a limit and keys-only
+	// Stale, unless zero, is how far in the past half of the read-only transactions read.
+	Stale time.Duration
 }
 
 // A Mode says which kinds of transaction a workload runs.
@@ -53,7 +57,7 @@ func workloadParser(defaults []Workload) func(*harness.Line) harness.Action {
 	}
 }
 
-// A workload's defaults are not known when it prints, so it states every option.
+// A workload's defaults are not known when it prints, so it states every option that has one.
 func (w *Workload) options() []syntax.Option {
 	return []syntax.Option{
 		syntax.Value("clients", &w.Clients, syntax.Int).Always(),
@@ -66,6 +70,9 @@ func (w *Workload) options() []syntax.Option {
 		syntax.Value("skew", &w.Skew, syntax.Float).Always(),
 		syntax.List("commit", &w.Commit, commitMode),
 		syntax.Value("fair", &w.Fair, syntax.Percent).Always(),
+		syntax.Value("replica-reads", &w.ReplicaReads, syntax.Percent),
+		syntax.Value("varied-scans", &w.VariedScans, syntax.Percent),
+		syntax.Value("stale", &w.Stale, syntax.Duration),
 	}
 }
 
@@ -104,7 +111,10 @@ func (w Workload) Validate(s *harness.Scope) {
 	s.Fail(syntax.InRange("reads", w.Reads, 0, 100))
 	s.Fail(syntax.InRange("fair", w.Fair, 0, 100))
 	s.Fail(syntax.InRange("skew", w.Skew, 0, MaxSkew))
+	s.Fail(syntax.InRange("replica-reads", w.ReplicaReads, 0, 100))
+	s.Fail(syntax.InRange("varied-scans", w.VariedScans, 0, 100))
 	s.Duration("think", w.Think, 0)
+	s.Duration("stale", w.Stale, 0)
 	_, err := workloadMode.Parse(string(w.Mode))
 	s.Fail(err)
 	s.Count("the number of transactions", w.Txns, MaxTxns)

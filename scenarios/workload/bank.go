@@ -44,13 +44,13 @@ func bank(c *client) {
 func audit(c *client) {
 	if c.random.IntN(max(len(c.keys), fewKeys)) >= fewKeys {
 		c.failed = false
-		c.begin()
+		c.beginReading()
 		c.do(script.Get{Keys: c.pickKeys(c.Size)})
 		c.end()
 		return
 	}
 	c.invoke(balances(make([]txn.Value, len(c.keys)))...)
-	c.begin()
+	c.beginReading()
 	values := c.do(script.Get{Keys: slices.Clone(c.keys)}).Values
 	if values != nil {
 		c.ops[c.op].Steps = balances(values)

@@ -81,7 +81,7 @@ func (c *client) do(s script.Statement) script.Result {
 	if c.failed {
 		return script.Result{}
 	}
-	result := c.session.Do(c.task, s)
+	result := c.session.Do(c.task, c.varyRead(s))
 	c.failed = result.Err != nil
 	return result
 }

@@ -164,11 +164,16 @@ func mixed(c *client) {
 		Index:   func(row txn.Key) txn.Key { return row + "/i" },
 	}
 	c.failed = false
-	c.begin()
+	readOnly := sim.Chance(c.random, c.Reads)
+	if readOnly {
+		c.beginReading()
+	} else {
+		c.begin()
+	}
 	if c.failed {
 		return
 	}
-	for _, s := range d.Statements(keys, c.Size, sim.Chance(c.random, c.Reads)) {
+	for _, s := range d.Statements(keys, c.Size, readOnly) {
 		// An index entry is skipped if the write of its row has failed, since only the row's lock keeps two writers apart.
 		if write, ok := s.(script.Write); !ok || !write.Unlocked || write.Op == txn.OpInsert {
 			c.failed = false

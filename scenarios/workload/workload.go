@@ -54,6 +54,7 @@ type Session interface {
 type Run struct {
 	script.Workload
 	kind    Kind
+	stores  int
 	keys    []txn.Key
 	weights []float64 // cumulative, if the keys are skewed
 	left    int
@@ -70,9 +71,9 @@ type Run struct {
 	lastProcess int
 }
 
-// New prepares the nth workload of a scenario with those split points.
-func New(kind Kind, w script.Workload, n int, splits []txn.Key, now func() sim.Time) *Run {
-	r := &Run{Workload: w, kind: kind, left: w.Txns, keys: spreadKeys(w, n, splits), times: []sim.Time{0}, now: now}
+// New prepares the nth workload of a scenario with that layout.
+func New(kind Kind, w script.Workload, n int, layout *script.Layout, now func() sim.Time) *Run {
+	r := &Run{Workload: w, kind: kind, stores: layout.Stores, left: w.Txns, keys: spreadKeys(w, n, layout.Regions), times: []sim.Time{0}, now: now}
 	if w.Skew > 0 {
 		r.weights = zipfWeights(w.Keys, w.Skew)
 	}

@@ -47,7 +47,7 @@ func TestValuesAloneShowALostUpdate(t *testing.T) {
 func TestKeysAreSpreadEvenlyOverTheRegions(t *testing.T) {
 	for _, splits := range [][]txn.Key{{"g", "n"}, {"a", "a!"}, {"!", "account:bob"}} {
 		counts := make([]int, 3)
-		for _, key := range workload.New(workload.Kind{}, script.Workload{Name: "mixed", Keys: 30}, 1, splits, nil).KeysInUse() {
+		for _, key := range workload.New(workload.Kind{}, script.Workload{Name: "mixed", Keys: 30}, 1, &script.Layout{Regions: splits}, nil).KeysInUse() {
 			region, _ := slices.BinarySearch(splits, key)
 			counts[region]++
 		}

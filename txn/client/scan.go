@@ -20,6 +20,7 @@ func (x *Txn) Scan(t *sim.Task, scan txn.Scan) ([]txn.Pair, error) {
 			pairs = append(pairs, txn.Pair{Key: key, Value: e.value.Data})
 		}
 	}
+	scan.DropValues(pairs) // those of its own writes
 	slices.SortFunc(pairs, scan.Compare)
 	if scan.Limit > 0 && len(pairs) > scan.Limit {
 		pairs = pairs[:scan.Limit]
@@ -61,7 +62,7 @@ func (s *snapshot) readPage(t *sim.Task, scan txn.Scan, size int) (page []txn.Pa
 			return nil, covered, err
 		}
 		covered = scan.Intersect(route.Range)
-		page, err = s.read(t, &b, route, txn.Read{Range: covered, Reverse: scan.Reverse, Limit: size})
+		page, err = s.read(t, &b, route, txn.Read{Range: covered, Reverse: scan.Reverse, Limit: size, KeysOnly: scan.KeysOnly})
 		if errors.Is(err, errRegroup) {
 			continue
 		}

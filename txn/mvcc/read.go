@@ -41,6 +41,7 @@ func (e *execution) read(c *txn.Read) *txn.Error {
 		} else {
 			e.Engine.Rows(c.Range)(visit)
 		}
+		txn.Scan{KeysOnly: c.KeysOnly}.DropValues(e.response.Pairs)
 	}
 	if blockers != nil {
 		return keysAreLocked(blockers)

@@ -21,9 +21,12 @@ func (n *Narrator) readAnswered(store string, r *txn.Response, read *txn.Read) {
 	if len(r.Pairs) > 0 {
 		seen = transcript.List(r.Pairs, pair)
 	}
+	if len(r.Pairs) > 0 && read.KeysOnly {
+		seen = transcript.List(r.Pairs, func(p txn.Pair) string { return word(p.Key) })
+	}
 	reader := n.sender(r.Request.By, read.TS)
 	if note.Range != nil {
-		note.Word("%s scans %s on %s, and sees %s", reader, span(read.Range)+scanManner(read.Reverse, 0), store, seen)
+		note.Word("%s scans %s on %s, and sees %s", reader, span(read.Range)+scanManner(script.Scan{Reverse: read.Reverse, KeysOnly: read.KeysOnly}), store, seen)
 	} else {
 		note.Word("%s answers %s's read with %s", store, reader, seen)
 	}
@@ -49,14 +52,17 @@ func (n *Narrator) readAnswered(store string, r *txn.Response, read *txn.Read) {
 	n.remarkOnPassedLock(note, n.replicas.get(store, region), read)
 }
 
-// scanManner words a scan's order and limit, to follow its range.
-func scanManner(reverse bool, limit int) string {
+// scanManner words how a scan goes, to follow its range.
+func scanManner(s script.Scan) string {
 	var manner string
-	if reverse {
+	if s.Reverse {
 		manner = " in reverse"
 	}
-	if limit > 0 {
-		manner += " with a limit of " + strconv.Itoa(limit)
+	if s.KeysOnly {
+		manner += " for keys only"
+	}
+	if s.Limit > 0 {
+		manner += " with a limit of " + strconv.Itoa(s.Limit)
 	}
 	return manner
 }

@@ -19,7 +19,7 @@ func aimOf(statement script.Statement) string {
 	case script.Get:
 		return "read " + keyList(s.Keys) + onReplica(s.Replica)
 	case script.Scan:
-		return "scan " + span(s.Range) + scanManner(s.Reverse, s.Limit) + onReplica(s.Replica)
+		return "scan " + span(s.Range) + scanManner(s) + onReplica(s.Replica)
 	case script.Lock:
 		return "lock " + keyList(s.Keys)
 	case script.Write:
@@ -125,7 +125,7 @@ func (n *Narrator) statementSucceeded(c script.Client, result string, answer *tr
 			answer.Word("%s reads %s", who, valuesOf(s.Keys, result))
 		}
 	case script.Scan:
-		answer.Word("%s scans %s and sees %s", who, span(s.Range)+scanManner(s.Reverse, s.Limit), result)
+		answer.Word("%s scans %s and sees %s", who, span(s.Range)+scanManner(s), result)
 	case script.Lock:
 		switch {
 		case open.optimistic:
