@@ -78,8 +78,6 @@ type generator struct {
 	stormKinds []string // the planned changes of its storms, if it has any
 	// lostCommands are those whose requests some clients lose for the whole script.
 	lostCommands []txn.CommandName
-	// straggler, unless zero, is a store that misses planned changes, and gets most reads on replicas.
-	straggler txn.StoreID
 }
 
 func (g *generator) chance(percent int) bool { return sim.Chance(g, percent) }

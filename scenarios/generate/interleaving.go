@@ -28,6 +28,8 @@ type interleaving struct {
 	trapKinds    []trapKind
 	// duplicatesRequests makes each statement of a suspended transaction arrive again later.
 	duplicatesRequests bool
+	// hasStragglers lets followers miss planned changes, and then be read on.
+	hasStragglers bool
 	// actions are what a quiet round picks from, in this order.
 	actions []func()
 	percent chances
@@ -76,6 +78,7 @@ func (g *generator) drawInterleaving() {
 	s.leaders = newLeaderGuess(g)
 	s.setUpMix()
 	s.addFailovers()
+	s.drawStragglers()
 	for i := range sim.Pick(g, g.profile.scriptClients...) {
 		s.idleClients = append(s.idleClients, "T"+strconv.Itoa(i+1))
 	}

@@ -31,6 +31,9 @@ func (s *interleaving) meanwhile(t *transaction, keys []txn.Key, percent int) {
 		func() { s.visitKeys(keys) },
 		func() { s.maybe(loseQuorumPercent, s.loseQuorum) },
 	}
+	if s.hasStragglers {
+		moves = slices.Insert(moves, 0, s.readOnStraggler)
+	}
 	if s.chance(shuffledPercent) {
 		moves = sim.Shuffled(s, moves)
 	}

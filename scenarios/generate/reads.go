@@ -21,14 +21,10 @@ func (g *generator) varyReads() {
 	if g.chance(scansPercent) {
 		g.varyScans()
 	}
-	onReplicas, ofThePast := g.chance(replicasPercent), g.chance(pastPercent)
-	if (onReplicas || ofThePast) && g.chance(50) {
-		g.drawStraggler()
-	}
-	if onReplicas {
+	if g.chance(replicasPercent) {
 		g.readOnReplicas()
 	}
-	if ofThePast {
+	if g.chance(pastPercent) {
 		g.addReadsOfThePast()
 	}
 }
@@ -43,20 +39,13 @@ func (g *generator) varyLoadReads(w script.Workload) script.Workload {
 		w.ReplicaReads = sim.Pick(g, 50, 100)
 	}
 	if g.chance(pastPercent) {
-		// A load is over within a few ticks, unless it thinks.
-		w.Stale = g.drawStaleness(g.drawAdvanceInterval(g.tick / 4))
+		w.Stale = g.drawStaleness(g.advanceInterval())
 	}
 	return w
 }
 
 // drawPageSize makes pages so small that a Region can change between two of them.
 func (g *generator) drawPageSize() { g.set("scan-batch-size", sim.Pick(g, 2, 2, 3)) }
-
-func (g *generator) drawAdvanceInterval(usual time.Duration) time.Duration {
-	interval := sim.Pick(g, usual/2, usual, 2*usual)
-	g.set("advance-ts-interval", interval)
-	return interval
-}
 
 // drawStaleness falls on either side of the age of a safe timestamp.
 func (g *generator) drawStaleness(interval time.Duration) time.Duration {
@@ -105,10 +94,6 @@ func (g *generator) readOnReplicas() {
 func (g *generator) drawReplica(percent int) txn.StoreID {
 	if !g.chance(percent) {
 		return 0
-	}
-	const stragglerPercent = 75
-	if g.straggler != 0 && g.chance(stragglerPercent) {
-		return g.straggler
 	}
 	return txn.StoreID(sim.Between(g, 1, g.cluster.Stores))
 }
