@@ -44,7 +44,7 @@ func run(t *testing.T, plan *harness.Plan) *harness.Result {
 }
 
 func TestTheStoriesHoldForClientGo(t *testing.T) {
-	for _, folder := range []string{"core", "cleanup", "regions", "reads", "bugs"} {
+	for _, folder := range []string{"core", "cleanup", "regions", "reads", "failover", "bugs"} {
 		for _, plan := range load(t, inProcess, "stories/"+folder) {
 			for plan.Seed = 1; plan.Seed <= 2; plan.Seed++ {
 				if result := run(t, plan); result.Verdict != checker.Pass {

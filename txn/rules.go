@@ -27,12 +27,19 @@ type Rules struct {
 	ReadsStopAtLocks              bool
 	LatestReadStopsAtAsyncPrimary bool
 	NewReadTSClearsBypassList     bool
+	ReverseScanMeetsGuards        bool
 
 	// Reads on other replicas.
 	ReadIndexCarriesRead      bool
 	OnlyLeaderChecksReadIndex bool
 	SafeTSWaitsForItsIndex    bool
 	ResolvedTSStopsAtGuards   bool
+	ResolvingConfirmsLeader   bool
+	MergeResetsSafeTS         bool
+
+	// The placement drivers.
+	PDRequestChecksLease   bool
+	PDStepDownResetsOracle bool
 
 	// Prewrite.
 	PrewriteChecksConflicts       bool
@@ -107,11 +114,17 @@ func NewRules(variants Variants, defects defect.Set) *Rules {
 		ReadsStopAtLocks:              unless(defect.ReadIgnoresLocks),
 		LatestReadStopsAtAsyncPrimary: unless(defect.LatestReadSkipsAsyncPrimary),
 		NewReadTSClearsBypassList:     unless(defect.BypassListSurvivesNewReadTS),
+		ReverseScanMeetsGuards:        unless(defect.ReverseScanMissesGuards),
 
 		ReadIndexCarriesRead:      unless(defect.FollowerReadSkipsLeaderCheck),
 		OnlyLeaderChecksReadIndex: unless(defect.ForwardedReadIndexSkipsCheck),
 		SafeTSWaitsForItsIndex:    unless(defect.SafeTSHasOldIndex),
 		ResolvedTSStopsAtGuards:   unless(defect.ResolvedTSPassesGuard),
+		ResolvingConfirmsLeader:   unless(defect.ResolvedTSSkipsLeaderCheck),
+		MergeResetsSafeTS:         unless(defect.MergeKeepsSafeTS),
+
+		PDRequestChecksLease:   unless(defect.PDIssuesAfterItsLease),
+		PDStepDownResetsOracle: unless(defect.PDKeepsTimestampAfterStepDown),
 
 		PrewriteChecksConflicts:       unless(defect.PrewriteSkipsConflictCheck),
 		PrewriteChecksLostLock:        unless(defect.PrewriteTrustsLostLock),

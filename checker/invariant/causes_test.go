@@ -128,6 +128,17 @@ var causeCases = []breach{
 		c.peers[2].SafeTS, c.peers[2].Applied = 30, either[txn.Index](bad, 1, 2)
 		c.heartbeat(2)
 	}},
+	{invariant.ReplicaBehind, "a deposed leader resolves a timestamp that is newer than its successor", func(c *cluster, bad bool) {
+		c.serve(txn.GetTimestamp, 20)
+		c.see(event.Elected{Peer: c.peer(2, 2)}, event.Resolved{Peer: c.peer(1, 1), TS: either[txn.Timestamp](bad, 21, 20)})
+	}},
+	{invariant.MaxTSBehind, "as soon as a follower has answered", func(c *cluster, bad bool) {
+		c.serve(txn.GetTimestamp, 20)
+		c.peers[1].Calculates, c.peers[1].MaxTS = true, either[txn.Timestamp](bad, 19, 20)
+		request := &txn.Request{Region: 1, ReplicaRead: true, Command: &txn.Read{Keys: []txn.Key{"other"}, TS: 20}}
+		c.Tap().Received(client, 2, request)
+		c.Tap().Replied(2, client, &txn.Response{Request: request})
+	}},
 	{invariant.MaxTSBehind, "after a read of another key", func(c *cluster, bad bool) {
 		c.serve(txn.GetTimestamp, 20)
 		c.answer(c.ask(&txn.Read{Keys: []txn.Key{"other"}, TS: 20}), "")

@@ -18,6 +18,8 @@ type freshness struct {
 	leaderApplied txn.Index
 	// highestRead is the highest timestamp at which a read of the Region's keys has been served.
 	highestRead txn.Timestamp
+	// issuedBeforeElection is the oracle's last timestamp when the latest term was won.
+	issuedBeforeElection txn.Timestamp
 	// commits are in the order of the log. They are kept only once some timestamp has been resolved.
 	commits []loggedCommit
 }
@@ -45,6 +47,10 @@ func (c *Checker) onReadServed(store txn.StoreID, received receipt, request *txn
 	if request.Version == g.region.Epoch.Version && read.TS <= c.highestIssued {
 		g.highestRead = max(g.highestRead, read.TS)
 	}
+	if request.ReplicaRead && g.leader != 0 {
+		// The leader's next read would hide that it has never heard of this one.
+		c.checkMaxTS(g.leader, request.Region)
+	}
 	if state := c.View.Peer(store, request.Region); state.Region != nil && state.Applied < received.leaderApplied {
 		c.noteCause(ReplicaBehind, on(state.Region.Start, read.TS),
 			"%s has served %s's read of %s at entry %d, though its leader had applied entry %d before the read arrived",
@@ -52,7 +58,7 @@ func (c *Checker) onReadServed(store txn.StoreID, received receipt, request *txn
 	}
 }
 
-// checkMaxTS follows the arrival of a prewrite whose commit timestamp is to be calculated.
+// checkMaxTS follows a follower read, or the arrival of a prewrite whose commit timestamp is to be calculated.
 func (c *Checker) checkMaxTS(store txn.StoreID, region txn.RegionID) {
 	g, state := c.findGroup(region), c.View.Peer(store, region)
 	if g == nil || !state.Calculates || state.Term != g.term || state.Region.Epoch.Version != g.region.Epoch.Version {
@@ -61,6 +67,15 @@ func (c *Checker) checkMaxTS(store txn.StoreID, region txn.RegionID) {
 	if state.MaxTS < g.highestRead {
 		c.noteCause(MaxTSBehind, on(state.Region.Start), "%s would calculate a commit timestamp for %s from a max_ts of %s, though its keys have been read at %s",
 			store, region, state.MaxTS, g.highestRead)
+	}
+}
+
+// checkPublisherLeads follows a resolved timestamp. A successor commits above those that were issued before its
+// election, but knows of no later one.
+func (c *Checker) checkPublisherLeads(e event.Resolved) {
+	if g := c.findGroup(e.Region.ID); g != nil && e.Term < g.term && e.TS > g.issuedBeforeElection {
+		c.noteCause(ReplicaBehind, on(e.Region.Start), "%s has published %s as resolved to %s, which was issued after it had been replaced as the leader",
+			e.Store, e.Region.ID, e.TS)
 	}
 }
 

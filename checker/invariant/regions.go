@@ -127,7 +127,7 @@ func (c *Checker) onElected(e event.Elected) {
 	planned := e.Term == g.term+1 && g.transferee == e.Store && !slices.Contains(g.abandoned, e.Store) && e.ByTransfer
 	g.term, g.leader, g.planned = e.Term, e.Store, planned
 	g.transferee, g.abandoned = 0, nil
-	g.electedAt = c.Now()
+	g.electedAt, g.issuedBeforeElection = c.Now(), c.highestIssued
 	// After a split, locks survive only if the parent's leader wins the first election.
 	lost := func(h holding) bool { return !planned && (!e.First || h.store != e.Store) }
 	// The winner may have yet to apply a split or a merge that its predecessor did.

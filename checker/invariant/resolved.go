@@ -16,6 +16,7 @@ type resolution struct {
 }
 
 func (c *Checker) onResolved(e event.Resolved) {
+	c.checkPublisherLeads(e)
 	i := slices.IndexFunc(c.published, func(other event.Resolved) bool { return other.Region.Range == e.Region.Range })
 	switch {
 	case i < 0:

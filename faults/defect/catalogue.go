@@ -21,8 +21,8 @@ type Entry struct {
 	Defect  Defect
 	Name    string
 	Summary string
-	// Upstream is the report or the fix, in tikv/tikv, tikv/client-go, tikv/raft-rs or pingcap/tidb. Where no report is
-	// known, it is the line of source at the versions that docs/tikv-map.md names. It is empty if Origin is.
+	// Upstream is the report or the fix, in tikv/tikv, tikv/client-go, tikv/pd, tikv/raft-rs or pingcap/tidb. Where no
+	// report is known, it is the line of source at the versions that docs/tikv-map.md names. It is empty if Origin is.
 	Upstream string
 	Origin   Origin
 }
@@ -91,6 +91,16 @@ var catalogue = [...]Entry{
 		"a deposed leader checks a read index and forwards it, so the new leader does not", "tikv#12109", Main},
 	{SafeTSHasOldIndex, "safe-ts-has-old-index",
 		"a resolved timestamp goes out with an older applied index than the one that it needs", "tikv#10095", PreDefault},
+	{MergeKeepsSafeTS, "merge-keeps-safe-ts",
+		"a Region's safe timestamp outlives a merge, and covers keys that were never resolved that far", "tikv#10215", PreDefault},
+	{ResolvedTSSkipsLeaderCheck, "resolved-ts-skips-leader-check",
+		"a leader publishes a resolved timestamp without confirming that it still leads", "tikv#7390", PreDefault},
+	{ReverseScanMissesGuards, "reverse-scan-misses-guards",
+		"a reverse scan looks for key guards with its bounds the wrong way round", "tikv#11440", Main},
+	{PDIssuesAfterItsLease, "pd-issues-after-its-lease",
+		"a placement driver issues timestamps until it notices that it was deposed, whatever its lease says", "pd#1676", Main},
+	{PDKeepsTimestampAfterStepDown, "pd-keeps-timestamp-after-step-down",
+		"a placement driver that leads again issues from its old window until it has saved a new one", "pd#4884", Main},
 	{ResolvedTSPassesGuard, "resolved-ts-passes-guard",
 		"a resolved timestamp passes an async or 1PC prewrite that is still being written", "", ""},
 	{PrewriteTrustsLostLock, "prewrite-trusts-lost-lock", "a pessimistic prewrite does not notice that its lock was lost", "", ""},

@@ -35,7 +35,7 @@ func TestUpstreamBugsHaveAReferenceAndAnOrigin(t *testing.T) {
 		}
 		got[e.Origin]++
 	}
-	if want := (map[Origin]int{Main: 22, PreDefault: 7, Review: 1, Open: 15, "": 13}); !maps.Equal(got, want) {
+	if want := (map[Origin]int{Main: 25, PreDefault: 9, Review: 1, Open: 15, "": 13}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

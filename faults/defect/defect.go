@@ -37,6 +37,11 @@ const (
 	FollowerReadSkipsLeaderCheck
 	ForwardedReadIndexSkipsCheck
 	SafeTSHasOldIndex
+	MergeKeepsSafeTS
+	ResolvedTSSkipsLeaderCheck
+	ReverseScanMissesGuards
+	PDIssuesAfterItsLease
+	PDKeepsTimestampAfterStepDown
 	ResolvedTSPassesGuard
 	PrewriteTrustsLostLock
 	PrewriteSkipsConflictCheck

@@ -121,7 +121,9 @@ func (pd *PD) takeOver(t *tenure) {
 
 func (pd *PD) stepDown(why event.Resignation, probe sim.Point) {
 	pd.tenure = nil
-	pd.oracle = oracle{}
+	if pd.rules.PDStepDownResetsOracle {
+		pd.oracle = oracle{}
+	}
 	pd.wakeOperators()
 	pd.host.Emit(event.PDSteppedDown{Driver: pd.host.Name(), Why: why})
 	pd.host.Hit(probe, nil)

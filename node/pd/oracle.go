@@ -38,7 +38,11 @@ func (pd *PD) syncTimestamp() {
 
 // issue takes the next timestamp and extra more, and returns the last, or zero if it must wait for the log.
 func (pd *PD) issue(extra txn.Timestamp) txn.Timestamp {
-	ts := max(pd.last+1, pd.clock())
+	ts := pd.last + 1
+	// PD moves the milliseconds in a loop of its own, which runs only for a leader that has a lease and a window.
+	if pd.Leads() {
+		ts = max(ts, pd.clock())
+	}
 	// A client counts back from the last one, in the logical part alone.
 	ts = max(ts, (ts+extra).Physical().Timestamp()) + extra
 	if pd.savedCeiling == pd.tenure.ceiling && ts.Physical()+saveAhead/3 >= pd.savedCeiling.Physical() {

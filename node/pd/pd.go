@@ -16,6 +16,7 @@ import (
 type PD struct {
 	host   *world.Host
 	config *config.Config
+	rules  *txn.Rules
 	id     etcd.ID
 	etcd   *etcd.Member
 	onLead func()
@@ -55,7 +56,7 @@ func Install(disk *world.Disk, routes []txn.Route, lastID uint64) {
 func Start(host *world.Host, c *config.Config, onLead func()) *PD {
 	drivers := host.Lookup(txn.PDService)
 	pd := &PD{
-		host: host, config: c, id: etcd.ID(slices.Index(drivers, host.Addr()) + 1), onLead: onLead,
+		host: host, config: c, rules: c.Rules(), id: etcd.ID(slices.Index(drivers, host.Addr()) + 1), onLead: onLead,
 		peerMovers: map[txn.RegionID]*operator{},
 	}
 	pd.etcd = etcd.Start(host, pd.id, etcd.Config{Members: drivers, Tick: c.PDTick(), LeaseTTL: c.PDLease(), OnChange: pd.checkLeadership})
@@ -84,7 +85,7 @@ func (pd *PD) onRequest(from world.Sender, request *txn.PDRequest) {
 		pd.hold(from.Addr, request.TS)
 	case request.Op == txn.DropHold:
 		pd.dropHold(from.Addr, request.TS)
-	case pd.hasLease():
+	case pd.hasLease(), pd.tenure != nil && !pd.rules.PDRequestChecksLease:
 		pd.serve(from, request)
 	case pd.tenure == nil && pd.leadsSoon():
 		pd.stalled = append(pd.stalled, stalledRequest{from, request})

@@ -77,7 +77,9 @@ func (p *peer) applyCommitMerge(cmd *pd.AdminCmd) {
 	region.Absorbed = slices.Concat(region.Absorbed, source.region.Absorbed, []txn.RegionID{source.region.ID})
 	p.engine.Absorb(source.engine)
 	p.collected = gcProgress{}
-	p.forgetSafeTS()
+	if p.store.rules.MergeResetsSafeTS {
+		p.forgetSafeTS()
+	}
 	p.setRegion(cmd.Kind, &region, source.region)
 	p.traceContents("merge")
 	p.store.saveStructure([]*peer{p}, p.store.destroyAbsorbed(&region)...)

@@ -73,6 +73,10 @@ func (p *peer) resolve(ts txn.Timestamp) {
 	if p.checkRequest(p.Version()) != nil {
 		return
 	}
+	if !p.store.rules.ResolvingConfirmsLeader {
+		p.publishUpTo(ts)
+		return
+	}
 	p.resolving = true
 	request := &txn.Request{By: p.store.host.Name(), Region: p.regionID, Version: p.Version(), Command: &txn.Read{TS: ts}}
 	p.startReadIndex(pendingRead{request, resolution{p, ts}})
@@ -82,14 +86,18 @@ func (p *peer) resolve(ts txn.Timestamp) {
 func (r resolution) OnSnapshot(_ scheduler.Region, _ txn.Stamp, err *txn.Error) {
 	p := r.peer
 	p.resolving = false
-	if err != nil {
-		return
+	if err == nil {
+		p.publishUpTo(r.ts)
 	}
-	resolved := min(r.ts, p.oldestPrewrite())
+}
+
+// publishUpTo publishes ts, or as much of it as the locks and the key guards allow.
+func (p *peer) publishUpTo(ts txn.Timestamp) {
+	resolved := min(ts, p.oldestPrewrite())
 	if p.store.rules.ResolvedTSStopsAtGuards {
 		resolved = min(resolved, p.store.scheduler.OldestGuard())
 	}
-	if resolved < r.ts {
+	if resolved < ts {
 		p.hit(probeResolvedHeld)
 	}
 	p.publish(resolved)

@@ -38,7 +38,7 @@ func meetsGuard(command txn.Command, guard txn.KeyLock, rules *txn.Rules) bool {
 	switch c := command.(type) {
 	case *txn.Read:
 		_, named := slices.BinarySearch(c.Keys, guard.Key)
-		scanned := len(c.Keys) == 0 && c.Range.Contains(guard.Key)
+		scanned := len(c.Keys) == 0 && c.Range.Contains(guard.Key) && (!c.Reverse || rules.ReverseScanMeetsGuards)
 		return (named || scanned) && mvcc.Blocks(guard.Lock, guard.Key, c, rules)
 	case *txn.ScanLock:
 		return c.Range.Contains(guard.Key) && guard.Start <= c.MaxStart

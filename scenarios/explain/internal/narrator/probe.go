@@ -13,7 +13,7 @@ import (
 var (
 	impliedProbes = set(`client.heartbeat client.prewritten client.primary-committed client.primary-locked client.redirected
 		client.undetermined commit.below-minimum deadlock.detected election gc.dropped-range gc.resolved-lock
-		failover.deposed failover.elected failover.lease-expired failover.resigned
+		failover.deposed failover.elected failover.lease-expired failover.refused failover.resigned
 		gc.too-early latch.deadline lock.pipelined log.compacted memlock.cleared memlock.inserted merge.committed
 		merge.flushed merge.prepared merge.rolled-back move prewrite.amended prewrite.lock-lost prewrite.long-value
 		prewrite.not-synced prewrite.one-phase read.from-lock resolve.committed resolve.pessimistic resolve.rolled-back
@@ -21,7 +21,7 @@ var (
 		status.pushed store.checkpoint store.recovered transfer.abandoned transfer.flushed transfer.frozen
 		transfer.handoff transfer.thawed wait.queued wait.timed-out write.failed`)
 	routineProbes = set(`client.primary-dropped follower-read.behind follower-read.served stale-read memlock.fallback transfer.fence-applied`)
-	minorProbes   = set(`app failover.refused failover.snapshot
+	minorProbes   = set(`app failover.snapshot
 		client.no-answer client.regrouped client.statement-retried disk.torn-record gc.collected gc.scanned lease
 		lock.renewed peer resolve.bypassed resolve.region-wide resolved-ts snapshot wait.delayed-wake wait.resumed write.replaced`)
 )
