@@ -116,7 +116,7 @@ var causeCases = []breach{
 	}},
 	{invariant.ReplicaBehind, "a safe timestamp for keys that were not resolved", func(c *cluster, bad bool) {
 		resolved := &txn.Region{ID: 1, Range: txn.Range{End: either[txn.Key](bad, "m", "")}}
-		c.see(event.Resolved{Peer: event.Peer{Store: 1, Region: resolved}, TS: 30})
+		c.see(event.Resolved{Peer: event.Peer{Store: 1, Region: resolved, Term: 1}, TS: 30})
 		c.peers[2].SafeTS = 30
 		c.heartbeat(2)
 	}},

@@ -79,6 +79,9 @@ var grammar = []struct {
 	{"T wait => None a=B", harness.Step{Action: harness.Wait{Client: "T"}, Want: bare("None", "a=B")}},
 
 	{"transfer k s2", harness.Step{Action: Transfer{"k", 2}}},
+	{"workload bank clients=1 txns=2 keys=3 mode=both reads=0 size=4 think=0s skew=0 fair=0 replica-reads=5 varied-scans=6 stale=1s", harness.Step{
+		Action: Workload{Name: "bank", Clients: 1, Txns: 2, Keys: 3, Mode: Both, Size: 4, ReplicaReads: 5, VariedScans: 6, Stale: time.Second},
+	}},
 	{"transfer-pd pd1", harness.Step{Action: TransferPD{1}}},
 	{"split k &", harness.Step{Action: Split{"k"}, Background: true}},
 	{"merge k => error", harness.Step{Action: Merge{"k"}, Want: bare("error")}},
@@ -112,7 +115,7 @@ var grammar = []struct {
 		Action: harness.Every{Period: 2 * time.Second, Step: harness.Step{Action: GC{}, Background: true, Want: bare("ok")}},
 	}}}},
 	{"workload bank clients=1 txns=2 keys=3 mode=optimistic reads=0 size=4 think=1ms skew=0.99 commit=2pc,1pc fair=0", harness.Step{
-		Action: Workload{"bank", 1, 2, 3, Optimistic, 0, 4, time.Millisecond, 0.99, []txn.CommitMode{txn.TwoPC, txn.OnePC}, 0},
+		Action: Workload{"bank", 1, 2, 3, Optimistic, 0, 4, time.Millisecond, 0.99, []txn.CommitMode{txn.TwoPC, txn.OnePC}, 0, 0, 0, 0},
 	}},
 	{"faults random only=partition,crash every=1s focus=transfer.frozen", harness.Step{
 		Action: harness.RandomFaults{Only: []string{"partition", "crash"}, Every: time.Second, Focus: "transfer.frozen"},
