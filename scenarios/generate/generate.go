@@ -39,8 +39,7 @@ func draw(system harness.System, c sim.Choices, focus harness.Focus, p *profile)
 		g.drawApplication(own.App())
 		return scenario
 	}
-	const loadPercent = 25 // A load meets what no script foresees, but finds far less in the same time.
-	interleaved := !sim.Chance(c, loadPercent)
+	interleaved := !sim.Chance(c, p.loadPercent)
 	g.drawCluster()
 	g.drawSettings(interleaved)
 	g.drawTransactions()

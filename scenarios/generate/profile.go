@@ -12,6 +12,9 @@ type profile struct {
 	// shortest has the least values to draw for the times that set the pace of background work.
 	shortest map[string]time.Duration
 
+	// loadPercent of the scenarios are loads. A load meets what no script foresees, but finds far less in the same time.
+	loadPercent int
+
 	scriptClients            []int // to pick from
 	fewestRounds, mostRounds int
 	commitRounds             []int // the chances, to pick from, that a round is about a commit
@@ -40,18 +43,18 @@ func (p *profile) least(setting string, tick time.Duration) time.Duration {
 }
 
 var modelProfile = profile{
-	scriptClients: []int{4, 12, 12}, fewestRounds: 4, mostRounds: 14,
+	loadPercent: 25, scriptClients: []int{4, 12, 12}, fewestRounds: 4, mostRounds: 14,
 	commitRounds: []int{0, 0, 10, 80}, storeRounds: []int{0, 0, 0, 10, 40}, patientPercent: 15, undisturbedPercent: 50, mostTxns: 160,
 }
 
 // client-go works in the background even when it is idle, and each of its retries costs several of the model's.
-// So its scenarios are shorter and have fewer clients, and its periodic work is never made frequent.
+// So its scenarios are shorter and have fewer clients, fewer of them are loads, and its periodic work is never made frequent.
 var clientGoProfile = profile{
 	lacks: []string{
 		"rules", "heartbeat-interval", "heartbeat-pushes", "only-versions-conflict", "readers-push", "resolve-before-wait", "resolver-asks-primary",
 	},
 	shortest: map[string]time.Duration{"managed-lock-ttl": 200 * time.Millisecond, "timestamp-cache-lifetime": time.Second, "advance-ts-interval": 0},
 
-	scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50, readsForEver: true,
+	loadPercent: 10, scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50, readsForEver: true,
 	commitRounds: []int{0, 0, 50, 100, 100}, storeRounds: []int{0, 0, 30, 100},
 }
