@@ -35,12 +35,12 @@ func (s *Search) noWorseThanInput(results ...*failure) *failure {
 }
 
 func (s *Search) worseThanInput(f *failure) bool {
-	if f.length() > s.input.length() {
+	// Steps that were written out are worth more lines than the workload had, but only while a person can read them.
+	const mostLinesWrittenOut = 3 * readableLines
+	if f.length() > s.input.length() || countLines(f.plan) > max(countLines(s.input.plan), mostLinesWrittenOut) {
 		return true
 	}
-	// Under another seed a workload or random faults take other steps, so their count of seeds says nothing of these steps.
-	writtenOut := isGenerated(s.input.plan) && !isGenerated(f.plan)
-	if writtenOut || s.measure(f) == Seeds || s.measure(f) == notMeasured {
+	if s.measure(f) == Seeds || s.measure(f) == notMeasured {
 		return false
 	}
 	return s.measure(f) < s.measure(s.input)

@@ -31,6 +31,8 @@ type Guide struct {
 
 	// Traffic classifies the passages of a point. By default, all are Ordinary.
 	Traffic func(faults.Moment) Traffic
+	// Serves reports whether a passage shows that a server has taken a request on, and will not just send the client elsewhere.
+	Serves func(faults.Moment) bool
 	// CrashStages names the stages, besides a disk's sync, that a crash can interrupt.
 	CrashStages []string
 	// Abandon returns the step that ends a client's transaction, if it has one open.
@@ -81,7 +83,7 @@ type LayoutTracker interface {
 	LayoutAt(at time.Duration, plan *harness.Plan) *harness.Plan
 }
 
-// guideOf returns the system's guide. Each function in it but Abandon and TrackLayout can be called.
+// guideOf returns the system's guide. Each function in it but Serves, Abandon and TrackLayout can be called.
 func guideOf(system harness.System) *Guide {
 	var g Guide
 	if guided, ok := system.(Guided); ok {

@@ -61,12 +61,16 @@ func (s *Search) pin() bool {
 		if i == 0 && r.violatedAt > r.end {
 			runs = slices.Insert(runs, 1, s.failures(s.withEnding(base), mostRuns)...)
 		}
-		for _, held := range holdings {
-			for _, replay := range s.replays(r, base, held) {
+		enterAll := func(replays []*harness.Plan) {
+			for _, replay := range replays {
 				if !c.won() && !s.exhausted() {
 					s.enter(&c, replay, sample, 1+c.seeds*(sample-1)/Seeds)
 				}
 			}
+		}
+		enterAll(s.replaysWithoutWaits(r, base))
+		for _, held := range holdings {
+			enterAll(s.replays(r, base, held))
 		}
 	}
 	if !s.adoptWinner(c) {

@@ -96,6 +96,7 @@ func (s *Search) rank() rank {
 	plan := s.Plan()
 	lines := countLines(plan)
 	return rank{lines: lines, flaws: []int{
+		oneIf(s.failingSeeds() < Seeds && s.worseThanInput(s.current)),
 		oneIf(isGenerated(plan)),
 		max(lines-2*readableLines, 0),
 		Seeds - s.failingSeeds(),

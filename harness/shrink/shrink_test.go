@@ -20,24 +20,28 @@ import (
 )
 
 // dice is a system with no guide. Its one violation is a six, so how often a plan fails grows with its length.
-var dice = protocol.New(protocol.Spec[protocol.Node]{
-	Servers: map[string]func(protocol.Node) world.Receiver{"table": func(protocol.Node) world.Receiver { return nil }},
-	Client:  func(n protocol.Node) protocol.Node { return n },
-	Operations: []protocol.Operation[protocol.Node]{
-		{Name: "rest", Run: func(protocol.Node, *sim.Task, protocol.Args) (string, error) { return "", nil }},
-		{Name: "roll", Run: func(n protocol.Node, t *sim.Task, _ protocol.Args) (string, error) {
-			t.Sleep(time.Millisecond)
-			return strconv.Itoa(1 + n.Random().IntN(6)), nil
-		}},
-	},
-	Checks: []protocol.Check{{Name: "six", Holds: func(operations []protocol.Record) error {
-		if slices.ContainsFunc(operations, func(op protocol.Record) bool { return op.Result == "6" }) {
-			return errors.New("a six")
-		}
-		return nil
-	}}},
-	Timeout: time.Second,
-})
+var dice = newDice(1)
+
+func newDice(lowest int) harness.System {
+	return protocol.New(protocol.Spec[protocol.Node]{
+		Servers: map[string]func(protocol.Node) world.Receiver{"table": func(protocol.Node) world.Receiver { return nil }},
+		Client:  func(n protocol.Node) protocol.Node { return n },
+		Operations: []protocol.Operation[protocol.Node]{
+			{Name: "rest", Run: func(protocol.Node, *sim.Task, protocol.Args) (string, error) { return "", nil }},
+			{Name: "roll", Run: func(n protocol.Node, t *sim.Task, _ protocol.Args) (string, error) {
+				t.Sleep(time.Millisecond)
+				return strconv.Itoa(sim.Between(n.Random(), lowest, 6)), nil
+			}},
+		},
+		Checks: []protocol.Check{{Name: "six", Holds: func(operations []protocol.Record) error {
+			if slices.ContainsFunc(operations, func(op protocol.Record) bool { return op.Result == "6" }) {
+				return errors.New("a six")
+			}
+			return nil
+		}}},
+		Timeout: time.Second,
+	})
+}
 
 func parse(t rapid.TB, system harness.System, text string) *harness.Plan {
 	plan, err := harness.Parse(system, "test.sim", strings.NewReader(text))
@@ -78,8 +82,22 @@ func TestAResultIsNeverLongerNorRarerThanItsInput(t *testing.T) {
 	}
 }
 
+// Forty rolls give a six under almost every seed, and the one roll that gave it under few.
+func TestAWorkloadIsNotWrittenOutIntoARarerFailure(t *testing.T) {
+	input := parse(t, dice, "workload operations clients=1 count=40")
+	seeds := failingSeeds(t, input)
+	input.Seed = seeds[0]
+	result, err := shrink.Shrink(t.Context(), input, shrink.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := failingSeeds(t, result.Scenario); len(got) < len(seeds) {
+		t.Errorf("the input fails under %d seeds, and this under %d:\n%s", len(seeds), len(got), result.Scenario)
+	}
+}
+
 func TestASystemWithNoGuideGetsExplicitSteps(t *testing.T) {
-	result, err := shrink.Shrink(t.Context(), harness.Generate(dice, 1, harness.Focus{}), shrink.Options{})
+	result, err := shrink.Shrink(t.Context(), harness.Generate(newDice(6), 1, harness.Focus{}), shrink.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

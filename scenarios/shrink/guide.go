@@ -20,6 +20,7 @@ func Guide() shrink.Guide {
 		Simplify:      []func(*shrink.Search){flatten, preload},
 		ClientLetters: "TUVWXYZ",
 		Traffic:       traffic,
+		Serves:        serves,
 		CrashStages:   []string{"apply"},
 		Abandon:       rollBack,
 		Ending:        ending,
@@ -44,6 +45,11 @@ func traffic(m faults.Moment) shrink.Traffic {
 		return shrink.Lookup
 	}
 	return shrink.Ordinary
+}
+
+// serves leaves out heartbeats, which a client sends whatever its step waits for.
+func serves(m faults.Moment) bool {
+	return strings.HasSuffix(m.Point, ".execute") && m.Point != txn.CmdTxnHeartBeat.Points().Execute.String()
 }
 
 func rollBack(client string) harness.Action {

@@ -113,6 +113,23 @@ func TestResultsAreShortPlainAndSteady(t *testing.T) {
 			at 3ms T2 begin
 			at 3ms T2 get row/1
 			sleep 1s`,
+		"an order that only an election gives": `
+			defect async-commit-ok-after-rollback
+			regions b
+			set lock-ttl=100ms managed-lock-ttl=3ms heartbeat-interval=1s
+			partition s1 s2 s3
+			sleep 30s
+			heal
+			T begin pessimistic
+			T put b 1 &
+			T insert a 2 &
+			U begin pessimistic commit=async
+			U put a 3
+			U put b 4 unlocked
+			U put b 5 &
+			U commit &
+			hold slow Prewrite.request key=b
+			sleep 5s`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, text := shrunk(t.Context(), t, failing(t, input), shrink.Options{})
