@@ -23,6 +23,8 @@ type Options struct {
 	Watch func(at sim.Time, site sim.Site, pass func())
 	// Chooser, if set, makes the run's decisions in the seed's place.
 	Chooser sim.Chooser
+	// Tap is shown the network's traffic.
+	Tap world.Tap
 	// MaxEvents, unless zero, ends a run that has more events with sim.ErrLimit.
 	MaxEvents uint64
 	// Script, if set, takes steps in place of the plan's own, on the script's task. If it returns false, the run stops there.
@@ -119,6 +121,7 @@ func (e *Env) Close(cause error) (*Result, error) {
 // NewWorld gives the run its world and its injector. Servers are the machines that faults treat as the cluster.
 func (e *Env) NewWorld(config world.Config, servers ...string) *world.World {
 	e.World = world.New(e.Sim, config)
+	e.World.AddTap(e.Options.Tap)
 	e.hop = config.NetworkLatency + config.DiskLatency + config.StageLatency
 	e.Injector = faults.NewInjector(e.World, servers...)
 	e.Injector.Catalog = e.catalog.Points

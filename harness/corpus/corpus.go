@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -22,7 +23,11 @@ const (
 	// maxFileSize is far above the tape of the longest scenario.
 	maxFileSize = 16 << 20
 	// freshPercent of the runs owe nothing to the corpus, so that it cannot narrow the search.
-	freshPercent = 40
+	freshPercent = 25
+	// leastParents is how many runs must have passed before any is varied.
+	leastParents = 20
+	// crossedPercent of the varied runs have two parents. Crossing brings together rare things that each does alone.
+	crossedPercent = 80
 )
 
 // A Corpus may be used by many goroutines.
@@ -34,17 +39,9 @@ type Corpus struct {
 	mutex sync.Mutex
 	// unrun has the stored tapes that this search has not run yet. What they do may have changed with the build.
 	unrun   []Tape
-	stats   map[signal]*signalStats
-	signals []*signalStats // in the order of discovery
+	tallies map[signal]*tally
+	parents population
 	stored  map[string]bool
-}
-
-type signalStats struct {
-	// runs counts those that gave the signal.
-	runs int
-	// tape is that of the cheapest of them, and events its cost.
-	tape   Tape
-	events uint64
 }
 
 // Open reads the corpus in a folder, which it creates if there is none.
@@ -56,7 +53,7 @@ func Open(dir string) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{dir: dir, stats: map[signal]*signalStats{}, stored: map[string]bool{}}
+	c := &Corpus{dir: dir, tallies: map[signal]*tally{}, stored: map[string]bool{}}
 	names := sha256.New()
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), extension) {
@@ -106,50 +103,42 @@ func (c *Corpus) Size() int {
 func (c *Corpus) Next(seed sim.Seed) *Player {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	p := &Player{random: seed.Stream("corpus " + c.salt)}
+	p := &Player{random: seed.Stream("corpus " + c.salt), played: Tape{}}
 	switch {
 	case len(c.unrun) > 0 && sim.Chance(p.random, 50):
 		i := p.random.IntN(len(c.unrun))
 		p.tape = c.unrun[i]
 		c.unrun[i] = c.unrun[len(c.unrun)-1]
 		c.unrun = c.unrun[:len(c.unrun)-1]
-	case len(c.signals) > 0 && !sim.Chance(p.random, freshPercent):
-		p.tape = c.rareSignal(p.random).tape.mutated(p.random)
+	case len(c.parents) >= leastParents && !sim.Chance(p.random, freshPercent):
+		p.tape = c.parents.pick(p.random)
+		if sim.Chance(p.random, crossedPercent) {
+			p.tape = p.tape.crossed(c.parents.pick(p.random), p.random)
+		}
+		// With few new answers a scenario keeps its story, and with many only its kind of cluster and of clients.
+		p.redrawnPerMille = sim.Pick(p.random, 2, 15, 50, 100)
 	}
 	return p
 }
 
-// rareSignal returns the rarest of a few that it draws.
-func (c *Corpus) rareSignal(random sim.Choices) *signalStats {
-	const draws = 8
-	rarest := sim.Pick(random, c.signals...)
-	for range draws - 1 {
-		if other := sim.Pick(random, c.signals...); other.runs < rarest.runs {
-			rarest = other
-		}
-	}
-	return rarest
-}
-
-// Add learns from a run that took that many events, and stores its tape if it did something new.
-func (c *Corpus) Add(tape Tape, did *Signals, events uint64) error {
+// Add learns from a run that passed, and stores its tape if it did something new.
+func (c *Corpus) Add(tape Tape, did *Signals, result *harness.Result) error {
+	did.addProbes(result.Probes)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	isNew := false
+	p := &parent{tape: tape, events: result.Events}
 	for _, one := range did.list {
-		stats := c.stats[one]
-		if stats == nil {
+		t := c.tallies[one]
+		if t == nil {
 			isNew = true
-			stats = &signalStats{}
-			c.stats[one] = stats
-			c.signals = append(c.signals, stats)
+			t = &tally{weight: weights[one.kind]}
+			c.tallies[one] = t
 		}
-		if stats.runs == 0 || events < stats.events {
-			stats.tape = tape
-			stats.events = events
-		}
-		stats.runs++
+		t.runs++
+		p.signals = append(p.signals, t)
 	}
+	c.parents.add(p)
 	if !isNew {
 		return nil
 	}

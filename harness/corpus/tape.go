@@ -1,61 +1,85 @@
 package corpus
 
 import (
+	"maps"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/txnsim/txnsim/sim"
 )
 
-// A Tape is the answers that a generator got while it drew one scenario.
+// A Tape is the answers that a generator got while it drew one scenario, by the place that asked and in order.
 // Any tape gives a scenario that the generator could have drawn, so a changed tape cannot cause a false alarm.
-type Tape []int
+//
+// In one list, an answer that led to one more question would shift all later answers to other questions. By place,
+// a scenario keeps its settings when its steps change, and a stored tape keeps most of its meaning in another build.
+type Tape map[question][]int
+
+// crossed returns a tape that has, for each question, the answers of one of the two.
+func (t Tape) crossed(other Tape, random sim.Choices) Tape {
+	child := Tape{}
+	maps.Copy(child, t)
+	for _, q := range slices.Sorted(maps.Keys(other)) {
+		if child[q] == nil || sim.Chance(random, 50) {
+			child[q] = other[q]
+		}
+	}
+	return child
+}
+
+// A question is a digest of the functions that asked, and of the number of possible answers.
+type question uint64
+
+// callers are enough to see past the helpers of package sim, and past a generator's own.
+type callers [3]uintptr
+
+// places caches the digest of each callers, since finding their names is slow.
+var places sync.Map
+
+// askedQuestion must be called by Player.IntN.
+func askedQuestion(n int) question {
+	const skipped = 3 // Callers, this function and IntN
+	var stack callers
+	runtime.Callers(skipped, stack[:])
+	place, known := places.Load(stack)
+	if !known {
+		place = stack.digest()
+		places.Store(stack, place)
+	}
+	return question(place.(sim.Digest).With(uint64(n)))
+}
+
+func (c callers) digest() (d sim.Digest) {
+	frames := runtime.CallersFrames(c[:])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		d = d.WithText(frame.Function)
+	}
+	return d
+}
 
 // A Player answers a generator from a tape, and draws what the tape does not have. It implements sim.Choices.
 type Player struct {
-	tape   Tape
-	next   int
-	random sim.Choices
+	tape, played Tape
+	random       sim.Choices
+	// redrawnPerMille is how many answers in a thousand are drawn anew, though the tape has them.
+	redrawnPerMille int
 }
-
-// redraw on a tape asks for a fresh answer.
-const redraw = -1
 
 // IntN implements sim.Choices.
 func (p *Player) IntN(n int) int {
-	if p.next == len(p.tape) {
-		p.tape = append(p.tape, redraw)
+	q := askedQuestion(n)
+	answers, next := p.tape[q], len(p.played[q])
+	answer := p.random.IntN(n)
+	// A file may hold any number.
+	if next < len(answers) && answers[next] >= 0 && answers[next] < n && p.random.IntN(1000) >= p.redrawnPerMille {
+		answer = answers[next]
 	}
-	answer := &p.tape[p.next]
-	p.next++
-	if *answer < 0 || *answer >= n {
-		*answer = p.random.IntN(n)
-	}
-	return *answer
+	p.played[q] = append(p.played[q], answer)
+	return answer
 }
 
-// Played returns the answers so far. Played again, they give the same scenario.
-func (p *Player) Played() Tape { return p.tape[:p.next] }
-
-// Play returns a player of a tape that came from Played.
-func (t Tape) Play() *Player {
-	return &Player{tape: slices.Clone(t), random: sim.Seed(0).Stream("tape")}
-}
-
-// mutated returns a tape that is like t, or that starts like it.
-// A generator draws the set-up before the steps, so a tape's start is a kind of cluster, and its end a story on it.
-func (t Tape) mutated(c sim.Choices) Tape {
-	const mostRedraws = 8
-	changed := slices.Clone(t)
-	if len(t) == 0 {
-		return changed
-	}
-	switch c.IntN(3) {
-	case 0:
-		return changed[:c.IntN(len(t))]
-	case 1:
-		for range sim.Between(c, 1, mostRedraws) {
-			changed[c.IntN(len(t))] = redraw
-		}
-	}
-	return changed // A tape that is not changed still runs under another seed.
-}
+// Played returns the answers so far.
+func (p *Player) Played() Tape { return p.played }

@@ -146,10 +146,10 @@ type trial struct {
 
 func (c Campaign) try(ctx context.Context, run runFunc, seed sim.Seed) *trial {
 	options := harness.Options{Allow: c.Allow}
-	var did corpus.Signals
+	var did *corpus.Signals
 	if c.guidance != nil {
 		c.guidance.begin(c.Target, seed)
-		options.Watch = did.Watch
+		did = corpus.Collect(c.System, &options)
 	}
 	s := c.At(seed)
 	began := time.Now()
@@ -178,7 +178,7 @@ func (c Campaign) try(ctx context.Context, run runFunc, seed sim.Seed) *trial {
 		}
 	}
 	if c.guidance != nil {
-		c.guidance.end(c.Target, t, failed, &did)
+		c.guidance.end(c.Target, t, failed, did)
 	}
 	t.replay = c.Replay(c.program(c.Target), seed)
 	if failed && c.CountHoles && cause.Kind != KindDiverged {

@@ -32,16 +32,17 @@ type guidance struct {
 
 type guidedRun struct {
 	tape corpus.Tape
+	plan *harness.Plan
 	file string
 }
 
 // begin draws the scenario of a seed, which At then returns.
 func (g *guidance) begin(t Target, seed sim.Seed) {
 	player := g.corpus.Next(seed)
-	harness.GenerateFrom(t.System, player, seed, t.GeneratorOptions())
+	plan := harness.GenerateFrom(t.System, player, seed, t.GeneratorOptions())
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.runs[seed] = guidedRun{tape: player.Played()}
+	g.runs[seed] = guidedRun{tape: player.Played(), plan: plan}
 }
 
 // corpusError returns the first failure to write to the corpus of a search.
@@ -73,7 +74,7 @@ func (g *guidance) end(t Target, done *trial, failed bool, did *corpus.Signals) 
 	passed := done.Verdict == checker.Pass && !failed
 	var err error
 	if passed {
-		err = g.corpus.Add(run.tape, did, done.Events)
+		err = g.corpus.Add(run.tape, did, &done.Result)
 	} else if !done.unfinished || done.took >= shortestStall {
 		dir := filepath.Join(g.corpus.Dir(), failedFolder)
 		run.file, err = output.SaveScenario(dir, fmt.Sprint("run-", done.Seed), []byte(whole(t.At(done.Seed)).String()))

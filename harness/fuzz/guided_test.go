@@ -25,15 +25,15 @@ func TestAGuidedSearchResumesAndCorporaMerge(t *testing.T) {
 		return mustSearch(t, Campaign{Target: Target{System: scenarios.Model}, Seeds: seeds, Jobs: 1, Corpus: openCorpus(t, dir)})
 	}
 	one, other := t.TempDir(), t.TempDir()
-	first := search(one, Seeds{1, 8})
+	first := search(one, Seeds{1, 30})
 	size := openCorpus(t, one).Size()
-	resumed := search(one, Seeds{1, 8})
+	resumed := search(one, Seeds{1, 30})
 	grown := openCorpus(t, one).Size()
 	if first.Verdict != checker.Pass || resumed.Verdict != checker.Pass || size == 0 || grown <= size {
 		t.Fatalf("%s with %d scenarios, then %s with %d", first.Verdict, size, resumed.Verdict, grown)
 	}
 
-	search(other, Seeds{9, 12})
+	search(other, Seeds{31, 34})
 	if err := os.CopyFS(one, os.DirFS(other)); err != nil {
 		t.Fatal(err)
 	}

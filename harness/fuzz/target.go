@@ -92,7 +92,7 @@ func (t Target) checkedFeatures() (features []string, err error) {
 // At returns the scenario that runs under a seed. The caller may change it.
 func (t Target) At(seed sim.Seed) *harness.Plan {
 	if run, found := t.guidance.runOf(seed); found {
-		return t.withDefects(harness.GenerateFrom(t.System, run.tape.Play(), seed, t.GeneratorOptions()))
+		return t.withDefects(run.plan.Clone())
 	}
 	if t.Scenario == nil {
 		return t.withDefects(harness.Generate(t.System, seed, t.GeneratorOptions()))
