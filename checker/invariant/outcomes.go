@@ -106,10 +106,11 @@ func (c *Checker) onCommitRecord(b *txn.Batch, key txn.Key, w *txn.Write) {
 
 // checkPrimaryFirst follows the end of a lock by a commit or a resolver. Two outcomes need a race as well, and this does not.
 func (c *Checker) checkPrimaryFirst(b *txn.Batch, key txn.Key, l durableLock) {
-	if l.decidedBy == "" || l.start <= max(c.safePoint, c.forgottenUpTo) || b.Touches(string(l.decidedBy)) {
+	if l.decidedBy == "" || l.start <= max(c.safePoint, c.forgottenUpTo) {
 		return
 	}
-	if _, decided := c.commitTS[l.start]; !decided {
+	// The batch is searched last, since that is done for each of its keys.
+	if _, decided := c.commitTS[l.start]; !decided && !b.Touches(string(l.decidedBy)) {
 		c.noteCause(PrimaryNotFirst, on(key, l.start), "%s's %s has ended the lock of %s on %q, while its primary %q has no outcome",
 			b.By, b.Cause, c.Name(l.start), key, l.decidedBy)
 	}
