@@ -16,6 +16,8 @@ import (
 type Behavior struct {
 	// Kinds are those of all its violations. One harm is often reported under several.
 	Kinds []string `json:"kinds"`
+	// Wordings are their messages, without names, numbers and quoted text. A checker words each way of breaking its rule differently.
+	Wordings []string `json:"wordings,omitempty"`
 	// Detail tells apart the failures whose kind says too little: it is the step of an expectation, or the message of a panic.
 	Detail string `json:"detail,omitempty"`
 	// Hole is the known hole that the system traced it to, and Defects are those that it has on.
@@ -28,9 +30,10 @@ type Behavior struct {
 // Two shrunk runs are of one bug if they have this much of all that they do in common, in percent.
 const (
 	// Two runs with the same harm may still be far apart, since each is only a local minimum.
-	sharedIfSameKind = 60
-	// One bug can do several kinds of harm, but only runs that are nearly the same show that.
-	sharedIfOtherKind = 80
+	sharedIfSameWording = 40
+	// One bug can break a rule in several ways, but only runs that are nearly the same show that. Short runs
+	// that break different rules have much in common whatever their bugs, so those are never joined.
+	sharedIfSameKind = 80
 )
 
 // sameBug compares two shrunk runs. Shrinking removes every defect that a failure does not need, so those that remain decide.
@@ -46,10 +49,10 @@ func (b *Behavior) sameBug(other *Behavior) bool {
 	}
 	shared := countShared(b.Does, other.Does)
 	all := len(b.Does) + len(other.Does) - shared
-	if countShared(b.Kinds, other.Kinds) == 0 {
-		return 100*shared >= sharedIfOtherKind*all
+	if countShared(b.Wordings, other.Wordings) > 0 {
+		return 100*shared >= sharedIfSameWording*all
 	}
-	return 100*shared >= sharedIfSameKind*all
+	return countShared(b.Kinds, other.Kinds) > 0 && 100*shared >= sharedIfSameKind*all
 }
 
 // within reports whether a whole run does all that the shrunk run b does, with the same harm.
@@ -111,7 +114,16 @@ func onlyDelays(fault faults.Step) bool {
 	return heals || resumes || slowDisk
 }
 
-var digits = regexp.MustCompile(`[0-9]+`)
+var (
+	digits = regexp.MustCompile(`[0-9]+`)
+	// particulars are quoted text, words with a digit, and the single letters by which a shrunk plan names its clients.
+	particulars = regexp.MustCompile(`"(\\.|[^"\\])*"|\w*[0-9][\w:.]*|\b[A-Z]\b`)
+)
+
+func wordingOf(v harness.Violation) string {
+	line, _, _ := strings.Cut(v.String(), "\n")
+	return particulars.ReplaceAllString(line, "_")
+}
 
 // behavior describes the run that was traced, whose failure is cause.
 func (o observer) behavior(plan *harness.Plan, run *harness.Result, cause harness.Violation) *Behavior {
@@ -121,6 +133,7 @@ func (o observer) behavior(plan *harness.Plan, run *harness.Result, cause harnes
 	b := &Behavior{Does: slices.AppendSeq([]string{}, maps.Keys(o))}
 	for _, v := range run.Violations {
 		b.Kinds = append(b.Kinds, v.Kind)
+		b.Wordings = append(b.Wordings, wordingOf(v))
 	}
 	for _, name := range plan.Defects {
 		b.Defects = append(b.Defects, strings.ToLower(name))
@@ -128,7 +141,7 @@ func (o observer) behavior(plan *harness.Plan, run *harness.Result, cause harnes
 	if cause.KnownDefect != nil {
 		b.Hole = cause.KnownDefect.Name
 	}
-	for _, list := range []*[]string{&b.Does, &b.Kinds, &b.Defects} {
+	for _, list := range []*[]string{&b.Does, &b.Kinds, &b.Wordings, &b.Defects} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}

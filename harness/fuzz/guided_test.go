@@ -11,7 +11,7 @@ import (
 	"github.com/txnsim/txnsim/scenarios"
 )
 
-func openCorpus(t *testing.T, dir string) *corpus.Corpus {
+func openCorpus(t testing.TB, dir string) *corpus.Corpus {
 	t.Helper()
 	c, err := corpus.Open(dir)
 	if err != nil {

@@ -27,6 +27,8 @@ type bug struct {
 	// knownAs is the file of Campaign.Known that it is, if it is one.
 	knownAs string
 	samples int
+	// alike has what the shrunk seeds do that have joined it. Each is a local minimum of its own, and may be the nearest to the next.
+	alike []*Behavior
 }
 
 // needsShrinking reports whether a seed must be shrunk to count as this bug. A whole run can look like a known bug
@@ -127,12 +129,16 @@ func (t *triage) nextBatch(ctx context.Context) (batch []*failingSeed) {
 
 // is demands more of a known bug than a likeness, because a wrong match would turn a failure into a pass.
 func (b *bug) is(shrunk *Behavior) bool {
-	return b.Behavior.sameBug(shrunk) && (b.knownAs == "" || b.Behavior.named() || b.Behavior.within(shrunk))
+	if b.knownAs == "" {
+		return b.Behavior.sameBug(shrunk) || slices.ContainsFunc(b.alike, shrunk.sameBug)
+	}
+	return b.Behavior.sameBug(shrunk) && (b.Behavior.named() || b.Behavior.within(shrunk))
 }
 
 func (t *triage) addShrunk(f Failure) {
 	for _, b := range t.bugs {
 		if f.Behavior != nil && b.Behavior != nil && b.is(f.Behavior) {
+			b.alike = append(b.alike, b.Behavior, f.Behavior)
 			b.absorb(f)
 			return
 		}
