@@ -53,6 +53,8 @@ type Mix struct {
 	Leader func(key string) string
 	// ServiceLeader, if set, returns the one in charge among Services that are replicas of each other.
 	ServiceLeader func() string
+	// Spares, if set, reports whether a machine must not be crashed just now.
+	Spares func(machine string) bool
 	// Points are those that rules and triggers aim at. Run fills them in as the run reaches them.
 	Points []sim.Point
 	// Focus, if set, is the point that most faults wait for.

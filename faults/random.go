@@ -93,6 +93,9 @@ func (m *Mixer) strike() {
 			length = 0
 		}
 		begin := func() {
+			if crash, ok := e.Begin.(Crash); ok && m.Spares != nil && m.Spares(m.in.Name(crash.Who)) {
+				return
+			}
 			m.struck++
 			m.in.Inject(e.Begin)
 			if e.End != nil {

@@ -132,6 +132,7 @@ func (p *parser) parseLine(text string) error {
 
 func (p *parser) step(line *Line) {
 	step := line.step()
+	step.Doubt = line.Doubt
 	split := p.firstParagraph
 	switch {
 	case p.started:

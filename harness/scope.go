@@ -224,7 +224,7 @@ func (s *Scope) DeclareClient(name string) {
 	switch {
 	case name == "" || strings.Contains(name, ","):
 		s.Failf("a client's name cannot be empty or have a comma")
-	case s.Catalog.IsKeyword(name) || strings.EqualFold(name, faults.Here):
+	case s.Catalog.IsKeyword(name), strings.EqualFold(name, faults.Here), s.soFar[declaration{DeclaredMachine, name}]:
 		s.Failf("%.64q is reserved, so it cannot name a client", name)
 	}
 	s.Count(clientCount, 1, MaxClients)

@@ -15,6 +15,8 @@ type Step struct {
 	Want       []ResultWord // the words after =>
 	Line       int          // zero if it came from no file
 	Comments   []string     // the comment lines just above it
+	// Doubt, if set, names a word of its line that looks like a slip. The step may then test less than was meant, so no run passes.
+	Doubt string
 }
 
 // An Action is what a step does. It is plain data that knows its own behaviour, so nothing has to list them all.

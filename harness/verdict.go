@@ -97,6 +97,11 @@ func (e *Env) judge() *Result {
 		e.Result.Faults += e.Injector.Faults()
 		e.noteUnused()
 	}
+	for _, step := range e.Plan.Steps {
+		if step.Doubt != "" {
+			e.Inconclusive(e.Where(step) + ": " + step.Doubt)
+		}
+	}
 	if e.tested == 0 && unchecked != "" {
 		e.Inconclusive(unchecked)
 	}

@@ -223,6 +223,9 @@ func (c *cluster) Mix(kinds []faults.Kind) faults.Mix {
 	mix := nemesis.Mix(kinds, c.layout, clients, c.keysInUse())
 	mix.Leader = func(key string) string { return c.leaderName(txn.Key(key)) }
 	mix.ServiceLeader = func() string { return c.nodes.PDMachine().Name }
+	if c.app != nil {
+		mix.Spares = c.app.MayHang
+	}
 	return mix
 }
 

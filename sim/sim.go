@@ -72,6 +72,9 @@ func (s *Sim) Events() uint64 { return s.events }
 // Digest returns a hash of the run so far.
 func (s *Sim) Digest() Digest { return s.digest }
 
+// AddToDigest makes the digest depend on a text, such as a result that no message's label shows.
+func (s *Sim) AddToDigest(text string) { s.digest = s.digest.WithText(text) }
+
 // Idle reports whether no work is under way, so that only a timer can move the run on.
 func (s *Sim) Idle() bool { return s.work.empty() && !s.hasSoon() }
 

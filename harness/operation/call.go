@@ -73,8 +73,7 @@ func (c Call) Traits() harness.Traits {
 
 // Validate implements harness.Action.
 func (c Call) Validate(s *harness.Scope) {
-	isServer := s.Before(harness.DeclaredMachine, c.Client) && !s.Before(harness.DeclaredClient, c.Client)
-	if isServer || harness.IsWorkloadClient(c.Client) || c.Client == FinalClient {
+	if harness.IsWorkloadClient(c.Client) || c.Client == FinalClient {
 		s.Failf("%.64q is reserved, so it cannot name a client", c.Client)
 	}
 	s.DeclareClient(c.Client)

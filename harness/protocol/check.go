@@ -44,7 +44,13 @@ func (r Record) OK() bool { return r.Outcome == history.OK }
 func (r Record) Before(other Record) bool { return r.Return != 0 && r.Return < other.Call }
 
 // Blame returns err with the operations that it is about, on which the story of the failure then centres.
-func Blame(err error, records ...Record) error { return &blame{err, records} }
+// It returns nil if err is.
+func Blame(err error, records ...Record) error {
+	if err == nil {
+		return nil
+	}
+	return &blame{err, records}
+}
 
 type blame struct {
 	error
@@ -68,8 +74,9 @@ func (in *instance[C]) Check() (unchecked string) {
 	}
 	in.checkPoints()
 	for _, check := range in.spec.Checks {
-		if err := check.Holds(slices.Clone(in.records)); err != nil {
-			in.violate(harness.Violation{Kind: check.Name, Checker: byProtocol, Message: err.Error()}, blamed(err))
+		v, err := harness.ApplyRule(byProtocol, check.Name, func() error { return check.Holds(slices.Clone(in.records)) })
+		if err != nil {
+			in.violate(v, blamed(err))
 		}
 	}
 	if !slices.ContainsFunc(in.records, Record.OK) {
@@ -108,7 +115,15 @@ func (in *instance[C]) checkPoints() {
 }
 
 func (in *instance[C]) checkHistory() {
-	h := in.history()
+	var h history.History
+	panicked, err := harness.ApplyRule(harness.ByHistory, "Steps", func() error {
+		h = in.history()
+		return nil
+	})
+	if err != nil {
+		in.env.Violate(panicked)
+		return
+	}
 	if in.env.Options.History {
 		in.env.Result.History = h
 	}

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/txnsim/txnsim/checker/history"
@@ -20,11 +21,14 @@ type instance[C any] struct {
 	clients map[string]C // the latest life of each
 	records []Record
 	moments int
+	// watchdog follows the operations of workloads. The script waits for its own.
+	watchdog *operation.Watchdog
 }
 
 func (s *system[C]) Boot(env *harness.Env) (harness.Instance, error) {
 	in := &instance[C]{system: s, env: env, clients: map[string]C{}}
 	w := env.NewWorld(world.DefaultConfig(), s.servers...)
+	in.watchdog = operation.NewWatchdog(env)
 	for _, name := range s.servers {
 		w.Add(name, func(h *world.Host) world.Receiver { return s.spec.Servers[name](in.node(h)) })
 	}
@@ -65,7 +69,7 @@ func (*instance[C]) Ready() bool { return true }
 func (*instance[C]) Resolve(string) string { return "" }
 
 func (in *instance[C]) Mix(kinds []faults.Kind) faults.Mix {
-	mix := faults.Mix{Kinds: kinds, Servers: in.servers, Clients: in.names, MaxDrift: harness.MaxDrift}
+	mix := faults.Mix{Kinds: kinds, Servers: in.servers, Clients: in.names, MaxDrift: harness.MaxDrift, Spares: in.watchdog.Suspects}
 	if slices.ContainsFunc(kinds, func(kind faults.Kind) bool { return kind.Name == "jump" }) {
 		mix.Services = in.servers // Only their wall clocks jump.
 	}
@@ -89,7 +93,13 @@ func (in *instance[C]) Perform(t *sim.Task, call operation.Call) harness.Answer 
 	in.records = append(in.records, Record{
 		Client: call.Client, Name: call.Kind.Name, Args: call.Args, Outcome: history.Info, Call: in.moments, id: harness.TxnID(i + 1),
 	})
+	if harness.IsWorkloadClient(call.Client) {
+		in.watchdog.Begin(call)
+	}
 	result, err := in.spec.Operations[in.kindNamed(call.Kind.Name)].Run(in.clients[call.Client], t, call.Args)
+	in.watchdog.End(call.Client)
+	// A message's Label need not show its content, so two runs could otherwise differ under one digest.
+	in.env.Sim.AddToDigest(fmt.Sprint(result, err == nil))
 	if err != nil && !errors.Is(err, ErrRefused) {
 		return unknown(err)
 	}

@@ -104,6 +104,7 @@ func TestScenarios(t *testing.T) {
 		"A echo 10":                                                   "t.sim:1: the argument must be from 1 to 9, not 10",
 		"A echo":                                                      "t.sim:1: argument 1 of echo is missing",
 		"s ping":                                                      `t.sim:1: "s" is reserved`,
+		"at 0s s ping":                                                `t.sim:1: "s" is reserved`,
 		"w1.1 ping":                                                   `t.sim:1: "w1.1" is reserved`,
 		"crash s2":                                                    `t.sim:1: unknown server or client "s2"`,
 	} {
@@ -124,6 +125,49 @@ func TestARunThatCheckedNothingOrLacksAPointIsInconclusive(t *testing.T) {
 		if !strings.HasPrefix(got, string(checker.Unknown)) || !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestAPanicInACheckFailsOnlyItsRun(t *testing.T) {
+	s := spec()
+	s.Checks[0].Holds = func([]protocol.Record) error { panic("oops") }
+	if got := outcome(t, s, "A ping"); !strings.HasPrefix(got, "panic: the rule wrong-echo: oops") {
+		t.Error(got)
+	}
+}
+
+func TestBlameOfNoErrorIsNone(t *testing.T) {
+	if err := protocol.Blame(nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRandomCrashesDoNotHideAHang(t *testing.T) {
+	s := spec()
+	s.Operations[1].Run = func(_ protocol.Node, t *sim.Task, _ protocol.Args) (string, error) {
+		t.Park()
+		return "", nil
+	}
+	for seed := range 10 {
+		got := outcome(t, s, fmt.Sprintf("seed %d\nworkload operations clients=2 count=20\nfaults random only=crash-client", seed))
+		if !strings.HasPrefix(got, "no-progress") || !strings.HasSuffix(got, "has not returned") {
+			t.Errorf("seed %d: %s", seed, got)
+		}
+	}
+}
+
+func TestResultsAreInTheDigest(t *testing.T) {
+	digestOf := func(result string) sim.Digest {
+		s := spec()
+		s.Operations[0].Run = func(protocol.Node, *sim.Task, protocol.Args) (string, error) { return result, nil }
+		run, err := harness.Run(t.Context(), harness.NewPlan(protocol.New(s)), harness.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return run.Digest
+	}
+	if digestOf("1") == digestOf("2") {
+		t.Error("two runs with different results have one digest")
 	}
 }
 

@@ -69,6 +69,11 @@ func (s *Search) nameClients(plan *harness.Plan) *harness.Plan {
 	if s.guide.ClientLetters != "" {
 		names = letters(s.guide.ClientLetters, len(clients))
 	}
+	machines := plan.Machines()
+	isServer := func(name string) bool { return slices.Contains(machines, name) && !slices.Contains(clients, name) }
+	for slices.ContainsFunc(names, isServer) {
+		names = numbered(strings.TrimRight(names[0], "0123456789")+"c", len(clients))
+	}
 	return plan.Rename(Replacing(faults.RoleMachine, clients, names))
 }
 

@@ -90,7 +90,7 @@ func parseFloat(text string) (float64, error) {
 func formatFloat(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 
 func parseDuration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
+	d, err := time.ParseDuration(strings.ToLower(text))
 	if err != nil {
 		return 0, fmt.Errorf("%.64q is not a duration such as 250ms or 1m30s, of at most %s", text, MaxDuration)
 	}

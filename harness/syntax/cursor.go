@@ -1,9 +1,13 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/txnsim/txnsim/internal/spelling"
 )
 
 // A Mistake keeps the first of its errors, so that a sequence of checks needs only one test at its end.
@@ -28,6 +32,9 @@ func (m *Mistake) Failf(format string, args ...any) {
 
 // A Cursor reads the words of one line. After a mistake, what it returns means nothing.
 type Cursor struct {
+	// Doubt, if set, names a word that was taken as an item, but looks like a slip for something else.
+	Doubt string
+
 	Mistake
 	words []Word
 }
@@ -128,9 +135,30 @@ func (c *Cursor) List(what string, options ...Option) (items []string) {
 		isOption := slices.ContainsFunc(options, func(o Option) bool { return o.takes(word, len(items) > 0) })
 		if !isOption {
 			items = append(items, word.Text)
+			c.Doubt = cmp.Or(c.Doubt, doubt(word, what, options))
 		}
 	}
 	return items
+}
+
+// doubt says what an item may have been meant as, or returns "". Such a word cannot be refused, since stored files may have it.
+func doubt(item Word, what string, options []Option) string {
+	name, _, hasValue := strings.Cut(item.Text, "=")
+	meant := ""
+	switch {
+	case item.Quoted:
+	case strings.Contains(item.Text, Arrow), item.Text == "->", hasValue && strings.Trim(item.Text, "=") == "":
+		meant = Arrow + " with a space on each side"
+	case hasValue:
+		meant, _ = spelling.Suggest(name, NewOptionSet(options...).Names())
+		if meant != "" {
+			meant = "a valid use of the option " + meant
+		}
+	}
+	if meant == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.64q was taken as %s, but looks like a slip for %s; mend it, or put it in quotes", item.Text, what, meant)
 }
 
 // Options takes the rest of a step's words as options.

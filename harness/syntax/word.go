@@ -121,7 +121,7 @@ func cutWord(line string) (w Word, rest string, err error) {
 func Quote[T ~string](text T, keywords ...string) string {
 	plain := string(text)
 	word := faults.Word(plain)
-	ambiguous := strings.Contains(plain, "=") || slices.Contains(keywords, strings.ToLower(plain))
+	ambiguous := strings.Contains(plain, "=") || plain == "->" || slices.Contains(keywords, strings.ToLower(plain))
 	if word == plain && ambiguous {
 		return `"` + word + `"`
 	}

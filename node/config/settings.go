@@ -240,7 +240,11 @@ func count(to *int, low int) field {
 }
 
 func duration(to *time.Duration, low, high time.Duration) field {
-	return quantity[time.Duration]{to, low, high, "a duration", time.ParseDuration, time.Duration.String}
+	return quantity[time.Duration]{to, low, high, "a duration", parseDuration, time.Duration.String}
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	return time.ParseDuration(strings.ToLower(text))
 }
 
 func period(to *time.Duration) field { return duration(to, shortest, longest) }

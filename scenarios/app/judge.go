@@ -121,7 +121,7 @@ func (r *Run) noteCommits(snapshot *Snapshot) {
 }
 
 func (r *Run) checkInvariant(rule Invariant, snapshot *Snapshot) (held bool) {
-	v, err := apply(rule.Name, func() error { return rule.Holds(snapshot) })
+	v, err := harness.ApplyRule(Checker, rule.Name, func() error { return rule.Holds(snapshot) })
 	if err == nil {
 		return true
 	}
@@ -134,8 +134,13 @@ func (r *Run) checkInvariant(rule Invariant, snapshot *Snapshot) (held bool) {
 	}
 	v.At = r.latestEnd
 	v.Key = string(snapshot.Changes[0].Key)
-	v.Message = "in the first rows: " + v.Message
-	if commits != nil {
+	switch {
+	case snapshot.TS == txn.LoadedAt:
+		v.Message = "in the first rows: " + v.Message
+	case commits == nil:
+		v.At = r.env.Sim.Now()
+		v.Message = fmt.Sprintf("after a commit at %s, of a transaction that began outside every operation: %v", snapshot.TS, err)
+	default:
 		v.Message = fmt.Sprintf("after the commit of %s at %s: %v", strings.Join(commits, " and "), snapshot.TS, err)
 	}
 	r.violate(v)
@@ -143,7 +148,7 @@ func (r *Run) checkInvariant(rule Invariant, snapshot *Snapshot) (held bool) {
 }
 
 func (r *Run) check(rule Check, final *Snapshot) {
-	v, err := apply(rule.Name, func() error { return rule.Holds(slices.Clone(r.records), final) })
+	v, err := harness.ApplyRule(Checker, rule.Name, func() error { return rule.Holds(slices.Clone(r.records), final) })
 	if err == nil {
 		return
 	}
@@ -172,22 +177,6 @@ func (r *Run) violate(v harness.Violation) {
 		}
 	}
 	r.env.Violate(v)
-}
-
-// apply returns the error of a user's rule, and its violation. A rule that panics fails its seed, and not the whole campaign.
-func apply(name string, holds func() error) (v harness.Violation, err error) {
-	v = harness.Violation{Kind: name, Checker: Checker}
-	defer func() {
-		if value := recover(); value != nil {
-			panicked := sim.AsPanic(value)
-			v.Kind = harness.KindPanic
-			err = fmt.Errorf("the rule %s: %w\n%s", name, panicked, panicked.Stack)
-		}
-		if err != nil {
-			v.Message = err.Error()
-		}
-	}()
-	return v, holds()
 }
 
 // Count adds the operations that no session has counted to a run's counts. It reports whether any operation succeeded.

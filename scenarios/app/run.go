@@ -21,12 +21,13 @@ type Cluster interface {
 
 // A Run is an application in one run. It performs the operations, and records them.
 type Run struct {
-	app     *App
-	env     *harness.Env
-	cluster script.Cluster
-	source  *operation.Source
-	clients map[string]*client
-	byAddr  map[world.Addr]*client
+	app      *App
+	env      *harness.Env
+	cluster  script.Cluster
+	source   *operation.Source
+	watchdog *operation.Watchdog
+	clients  map[string]*client
+	byAddr   map[world.Addr]*client
 
 	records []Record
 	moments int
@@ -42,9 +43,8 @@ type Run struct {
 
 // A client is one machine that runs operations, one at a time.
 type client struct {
-	current  int // the position of its operation in records, or idle
-	loss     loss
-	watchdog watchdog
+	current int // the position of its operation in records, or idle
+	loss    loss
 	// process has the machine's name, and outlives its crashes.
 	process *sim.Process
 }
@@ -54,7 +54,6 @@ const idle = -1
 func (c *client) endOperation() {
 	c.current = idle
 	c.loss.end()
-	c.watchdog.timer.Stop()
 }
 
 // Start prepares a run while its cluster boots. AddMachine must start a client machine of that name.
@@ -63,7 +62,7 @@ func (a *App) Start(env *harness.Env, cluster script.Cluster, addMachine func(na
 	r := &Run{
 		app: a, env: env, cluster: cluster, source: operation.NewSource(env.Plan, a.kinds),
 		clients: map[string]*client{}, byAddr: map[world.Addr]*client{}, owners: map[txn.Timestamp]int{},
-		misreported: map[txn.Timestamp]harness.KnownDefect{},
+		misreported: map[txn.Timestamp]harness.KnownDefect{}, watchdog: operation.NewWatchdog(env),
 	}
 	drawn := r.source.AddWorkloads(env)
 	for _, name := range drawn {
@@ -71,13 +70,15 @@ func (a *App) Start(env *harness.Env, cluster script.Cluster, addMachine func(na
 	}
 	for _, name := range slices.Concat(env.Plan.Clients(), drawn) {
 		c := &client{current: idle, process: env.Sim.Spawn(name), loss: loss{injector: env.Injector}}
-		c.watchdog = watchdog{run: r, client: c}
 		r.clients[name] = c
 		r.byAddr[env.World.Machine(name).Addr] = c
 	}
 	env.World.AddTap(world.Tap{Sent: r.onSent, Returned: r.onReturned})
 	return r
 }
+
+// MayHang reports whether a client's operation has run for so long that no random crash should end it.
+func (r *Run) MayHang(client string) bool { return r.watchdog.Suspects(client) }
 
 // Unrecorded reports whether an operation has gone round its Conn, so that the sessions have missed transactions.
 func (r *Run) Unrecorded() bool { return r.unrecorded }
@@ -88,12 +89,13 @@ func (r *Run) Perform(t *sim.Task, call operation.Call) harness.Answer {
 	c.current = len(r.records)
 	r.moments++
 	r.records = append(r.records, Record{Client: call.Client, Name: call.Kind.Name, Args: call.Args, Outcome: history.Info, Call: r.moments})
-	c.watchdog.start()
+	r.watchdog.Begin(call)
 	began := r.env.Sim.Now()
 	result, err := r.execute(t, call)
 
 	record := &r.records[c.current]
 	c.endOperation()
+	r.watchdog.End(call.Client)
 	r.moments++
 	record.Return = r.moments
 	record.ended = r.env.Sim.Now()

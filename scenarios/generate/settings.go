@@ -152,7 +152,7 @@ func (g *generator) fitTick(usual time.Duration) {
 func (g *generator) chosenTime(name string) (time.Duration, bool) {
 	for _, setting := range slices.Backward(g.Settings) {
 		if strings.EqualFold(setting.Name, name) {
-			value, err := time.ParseDuration(setting.Value)
+			value, err := time.ParseDuration(strings.ToLower(setting.Value))
 			return value, err == nil
 		}
 	}

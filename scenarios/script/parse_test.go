@@ -24,7 +24,7 @@ import (
 
 var (
 	exactly = cmp.Options{cmpopts.IgnoreUnexported(Layout{}, Begin{}, Commit{}, Rollback{}), cmpopts.IgnoreFields(Scenario{}, "System")}
-	anyLine = cmp.Options{exactly, cmpopts.IgnoreFields(harness.Step{}, "Line")}
+	anyLine = cmp.Options{exactly, cmpopts.IgnoreFields(harness.Step{}, "Line", "Doubt")}
 )
 
 func parse(text string) (*Scenario, error) { return scenarios.Parse("t.sim", strings.NewReader(text)) }
@@ -194,6 +194,7 @@ func TestOtherSpellings(t *testing.T) {
 		"T get timeout=1s":                        `T get "timeout=1s"`,
 		"T put k timeout=1s":                      "T put k timeout=1s",
 		"T BEGIN Fair Commit=ASYNC":               "T begin pessimistic commit=async fair",
+		"T commit timeout=1S":                     "T commit timeout=1s",
 		"T commit => OK &":                        "T commit & => ok",
 		"T commit& =>Ok# done":                    "T commit & => ok",
 		"T get K => ERROR keyislocked":            "T get K => error KeyIsLocked",

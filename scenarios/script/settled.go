@@ -136,6 +136,11 @@ func (a ExpectTotal) Validate(s *harness.Scope) { validateDistinctKeys(s, a.Keys
 
 // Start implements harness.Action.
 func (a ExpectTotal) Start(e *harness.Env, step harness.Step) *harness.Activity {
+	for _, drop := range harness.ActionsOf[DeleteRange](e.Plan) {
+		if slices.ContainsFunc(a.Keys, drop.Contains) {
+			e.Inconclusive(e.Where(step) + ": a delete-range covers one of its keys, and removes data at no commit timestamp")
+		}
+	}
 	cluster := clusterOf(e)
 	cluster.WhenSettled(step, func(settled Settled) string { return a.test(settled, cluster) })
 	return nil
