@@ -69,7 +69,7 @@ func (s *System) Boot(env *harness.Env) (harness.Instance, error) {
 	w.AddTap(world.Tap{Returned: c.onReturned})
 	c.nodes = node.Start(w, &c.config, c.layout.Nodes())
 	if c.config.Invariants {
-		c.startInvariants(s.modelClients)
+		c.startInvariants(s.scripted)
 	}
 	for _, name := range append(env.Plan.Clients(), script.GCWorker, script.Inspector) {
 		c.addSession(name)

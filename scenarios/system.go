@@ -42,13 +42,13 @@ type System struct {
 	parts   Parts
 	app     *app.App // nil if it has none
 	catalog harness.Catalog
-	// modelClients is set if every request comes from the model client.
-	modelClients bool
+	// scripted is set if only the model client runs, and only on statements. An application has deadlines and calls that no statement shows.
+	scripted bool
 }
 
 // NewSystem returns the system that has those parts. It panics if their App has a mistake, so that it can initialise a variable.
 func NewSystem(parts Parts) *System {
-	s := &System{parts: parts, modelClients: parts.Driver == nil && !parts.Gateway}
+	s := &System{parts: parts, scripted: parts.Driver == nil && parts.App == nil && !parts.Gateway}
 	if parts.Driver == nil {
 		s.parts.Driver = driver.Model
 	}

@@ -7,6 +7,7 @@ package invariant
 // still has their latches: a refusal has changed nothing, and a success has been applied.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txnsim/txnsim/txn"
@@ -189,15 +190,20 @@ func (c *Checker) faultOfSuccess(e *event.Finished, i int, k *keyFacts) string {
 	return ""
 }
 
+// changes reports whether a command has changed a key. Its changes are in the order of its keys, apart from those of a 1PC.
+func changes(e *event.Finished, key txn.Key) bool {
+	_, found := slices.BinarySearchFunc(e.Modifies, key, func(m txn.Modify, key txn.Key) int { return cmp.Compare(m.Key, key) })
+	return found
+}
+
 func faultOfAcquire(command *txn.AcquirePessimisticLock, e *event.Finished, k *keyFacts) string {
 	own := k.ownLock()
-	taken := slices.ContainsFunc(e.Modifies, func(m txn.Modify) bool { return m.Key == k.key })
 	switch {
 	case own == nil:
 		return "" // That is for lock-not-taken to judge.
 	case !own.Pessimistic(), own.ForUpdate < command.ForUpdate:
 		return "has no pessimistic lock at that for-update timestamp"
-	case taken && command.MustNotExist && k.hasValue():
+	case command.MustNotExist && k.hasValue() && changes(e, k.key):
 		return "has a value, and must have none"
 	}
 	return ""
@@ -215,10 +221,12 @@ func faultOfPrewrite(command *txn.Prewrite, e *event.Finished, k *keyFacts) stri
 	switch lock := k.Lock; {
 	case !k.prewritten():
 		return "has no prewritten lock of it"
-	case lock.Primary != command.Primary, lock.TTL < command.TTL, lock.MinCommit < command.MinCommit:
-		return "has a lock with another primary, a shorter TTL or a lower min_commit_ts than was asked for"
 	case response.MinCommit != 0 && (!lock.Async || lock.MinCommit > response.MinCommit):
 		return "has a lock that cannot commit asynchronously at " + response.MinCommit.String()
+	case !changes(e, k.key):
+		// The lock is that of an earlier request, which may have asked for less.
+	case lock.Primary != command.Primary, lock.TTL < command.TTL, lock.MinCommit < command.MinCommit:
+		return "has a lock with another primary, a shorter TTL or a lower min_commit_ts than was asked for"
 	case lock.Async && command.MaxCommit != 0 && lock.MinCommit > command.MaxCommit:
 		return "has an async lock that can only commit above max_commit_ts"
 	case lock.Async && command.OnePC && !command.Async:

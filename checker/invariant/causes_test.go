@@ -48,6 +48,10 @@ var causeCases = []breach{
 		c.durable = &txn.Lock{Primary: k, Start: 10, TTL: 100, Async: true, MinCommit: 20}
 		c.respond(prewrite(10), txn.Response{MinCommit: either[txn.Timestamp](bad, 19, 20)})
 	}},
+	{invariant.FalseAnswer, "a lock with too short a TTL, unless an earlier request left it", func(c *cluster, bad bool) {
+		c.durable = &txn.Lock{Primary: k, Start: 10, TTL: 99}
+		c.finish(prewrite(10), 0, nil, either(bad, []txn.Modify{{Key: k, Lock: c.durable}}, nil)...)
+	}},
 	{invariant.FalseAnswer, "a push that was not made", func(c *cluster, bad bool) {
 		c.durable = &txn.Lock{Start: 10, MinCommit: either[txn.Timestamp](bad, 20, 21)}
 		c.respond(&txn.CheckTxnStatus{Primary: k, Start: 10, Caller: 20}, txn.Response{Status: txn.StatusAlive, Pushed: true})

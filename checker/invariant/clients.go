@@ -8,6 +8,7 @@ package invariant
 //   - It fails a statement only for a reason that the wire shows.
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,9 @@ import (
 )
 
 type conduct struct {
+	// transactions has those that are open, or have a lock to release. The others go to spare.
 	transactions  map[txn.Timestamp]*transaction
+	spare         []*transaction
 	highestIssued txn.Timestamp
 }
 
@@ -32,8 +35,25 @@ type transaction struct {
 	// commitCalledAt and prewrittenAt are the highest timestamps issued by then. The latter is zero unless it needs two phases.
 	commitCalledAt, prewrittenAt txn.Timestamp
 
-	granted, released []txn.Key
-	ended, excused    bool
+	// unreleased has the keys that it has been granted, and has not asked to release since.
+	unreleased keySet
+	// setbacks is its client's count at its first grant. Any later one excuses it.
+	setbacks                int
+	granted, ended, excused bool
+}
+
+type keySet map[txn.Key]struct{}
+
+func (s keySet) add(keys ...txn.Key) {
+	for _, key := range keys {
+		s[key] = struct{}{}
+	}
+}
+
+func (s keySet) remove(keys []txn.Key) {
+	for _, key := range keys {
+		delete(s, key)
+	}
 }
 
 // A clientRecord is how all the calls of one machine have fared.
@@ -41,18 +61,29 @@ type clientRecord struct {
 	calls int // under way
 	// setbacks counts the calls that got no answer or a Region error, and refusals those that got a key error.
 	setbacks, refusals int
-	// holders are its transactions that have been granted a lock since its last setback.
-	holders []*transaction
 }
 
-func (c *Checker) noteTransaction(owner world.Addr, start txn.Timestamp, ttl txn.Millis) {
+func (c *Checker) noteTransaction(owner world.Addr, start txn.Timestamp, ttl txn.Millis) *transaction {
 	x := c.transactions[start]
 	if x == nil {
-		x = &transaction{start: start, leastTTL: ttl}
+		if last := len(c.spare) - 1; last >= 0 {
+			x, c.spare = c.spare[last], c.spare[:last]
+		} else {
+			x = &transaction{unreleased: keySet{}}
+		}
+		*x = transaction{start: start, leastTTL: ttl, unreleased: x.unreleased}
 		c.transactions[start] = x
 	}
 	x.owner = owner
 	x.leastTTL = min(x.leastTTL, ttl)
+	return x
+}
+
+func (c *Checker) retireIfDone(x *transaction) {
+	if x.ended && len(x.unreleased) == 0 {
+		delete(c.transactions, x.start)
+		c.spare = append(c.spare, x)
+	}
 }
 
 // mayHaveExpired reports whether any lock of a transaction can have outlived its TTL at a timestamp.
@@ -102,8 +133,8 @@ func (c *Checker) checkMayEnd(client world.Addr, command txn.Command) {
 
 // CommitCalled tells the checker that a transaction has been asked to commit.
 func (c *Checker) CommitCalled(client world.Addr, start txn.Timestamp) {
-	c.noteTransaction(client, start, txn.MaxTimestamp.Physical())
-	c.transactions[start].commitCalledAt = c.highestIssued
+	x := c.noteTransaction(client, start, txn.MaxTimestamp.Physical())
+	x.commitCalledAt = c.highestIssued
 }
 
 func (c *Checker) checkCommitsAbove(command txn.Command, commit txn.Timestamp) {
@@ -125,7 +156,8 @@ func (c *Checker) checkCommitsAbove(command txn.Command, commit txn.Timestamp) {
 func (c *Checker) noteRelease(client world.Addr, command txn.Command) {
 	keys, start := command.Subject()
 	if x := c.transactions[start]; x != nil && x.owner == client {
-		x.released = append(x.released, keys...)
+		x.unreleased.remove(keys)
+		c.retireIfDone(x)
 	}
 }
 
@@ -137,19 +169,11 @@ func (c *Checker) onCallEnded(e world.Exchange) {
 		c.onStoreAnswered(client, reply)
 	case *txn.PDReply:
 		if reply.Request.Op == txn.GetRegion && reply.Route.Region == nil {
-			client.setBack()
+			client.setbacks++
 		}
 	default:
-		client.setBack()
+		client.setbacks++
 	}
-}
-
-func (r *clientRecord) setBack() {
-	r.setbacks++
-	for _, x := range r.holders {
-		x.excused = true
-	}
-	r.holders = r.holders[:0]
 }
 
 func (c *Checker) onStoreAnswered(client *clientRecord, response *txn.Response) {
@@ -158,7 +182,7 @@ func (c *Checker) onStoreAnswered(client *clientRecord, response *txn.Response) 
 	case err == nil:
 		c.noteGranted(client, response)
 	case err.Code.IsRegionError(), command.Name() == txn.CmdCommit, command.Name() == txn.CmdRollback:
-		client.setBack()
+		client.setbacks++
 	default:
 		client.refusals++
 		for _, l := range err.Locks {
@@ -175,7 +199,7 @@ func (c *Checker) noteGranted(client *clientRecord, response *txn.Response) {
 	case *txn.AcquirePessimisticLock:
 		x = c.transactions[command.Start]
 		if x != nil {
-			x.granted = append(x.granted, command.Keys...)
+			x.unreleased.add(command.Keys...)
 		}
 	case *txn.Prewrite:
 		x = c.transactions[command.Start]
@@ -183,14 +207,14 @@ func (c *Checker) noteGranted(client *clientRecord, response *txn.Response) {
 			x.notePrewritten(command, response, c.highestIssued)
 		}
 	}
-	if x != nil && (len(client.holders) == 0 || client.holders[len(client.holders)-1] != x) {
-		client.holders = append(client.holders, x)
+	if x != nil && !x.granted {
+		x.granted, x.setbacks = true, client.setbacks
 	}
 }
 
 func (x *transaction) notePrewritten(command *txn.Prewrite, response *txn.Response, highestIssued txn.Timestamp) {
 	if response.Commit != 0 {
-		x.released = append(x.released, command.Keys...)
+		x.unreleased.remove(command.Keys)
 		return
 	}
 	if response.MinCommit == 0 || x.prewrittenAt != 0 {
@@ -198,35 +222,28 @@ func (x *transaction) notePrewritten(command *txn.Prewrite, response *txn.Respon
 	}
 	for i, key := range command.Keys {
 		if command.Mutations[i].Op != txn.OpCheckNotExists {
-			x.granted = append(x.granted, key)
+			x.unreleased.add(key)
 		}
 	}
 }
 
 // TxnEnded tells the checker that a transaction's client knows it to have committed or aborted.
+// A real client may still send requests for it, so its TTL is then kept.
 func (c *Checker) TxnEnded(start txn.Timestamp) {
-	if x := c.transactions[start]; x != nil {
+	if x := c.transactions[start]; x != nil && c.JudgeClients {
 		x.ended = true
+		c.retireIfDone(x)
 	}
 }
 
 // CheckReleases is for a run that has come to rest.
 func (c *Checker) CheckReleases() {
-	for i := range c.callers {
-		client := &c.callers[i].clientRecord
-		for _, x := range client.holders {
-			if c.JudgeClients && client.calls == 0 && x.ended && !x.excused {
-				c.checkReleased(x)
-			}
-		}
-	}
-}
-
-func (c *Checker) checkReleased(x *transaction) {
-	slices.Sort(x.released)
-	for _, key := range x.granted {
-		if _, released := slices.BinarySearch(x.released, key); !released {
-			c.noteCause(LockAbandoned, on(key, x.start), "%s has ended with no failed call, but its client never asked to release %q", c.Name(x.start), key)
+	for _, start := range slices.Sorted(maps.Keys(c.transactions)) {
+		x := c.transactions[start]
+		client := c.caller(x.owner)
+		if x.ended && !x.excused && client.calls == 0 && client.setbacks == x.setbacks {
+			key := slices.Sorted(maps.Keys(x.unreleased))[0]
+			c.noteCause(LockAbandoned, on(key, start), "%s has ended with no failed call, but its client never asked to release %q", c.Name(start), key)
 		}
 	}
 }
@@ -252,7 +269,7 @@ func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Durat
 	timedOut := timeout > 0 && took >= timeout
 	var founded bool
 	switch code {
-	case txn.AlreadyExist, txn.InvalidTxn, txn.ReadOnlyTxn, txn.FutureTSRead, txn.TxnTooOld:
+	case "", txn.Other, txn.AlreadyExist, txn.InvalidTxn, txn.ReadOnlyTxn, txn.FutureTSRead, txn.TxnTooOld:
 		founded = true // A client can tell these by itself.
 	case txn.DeadlineExceeded:
 		founded = timedOut

@@ -27,9 +27,6 @@ func (c *Checker) Forget() {
 	forgetOldest(c.rolledBackPrimary)
 	forgetOldest(c.duties)
 	forgetOldest(c.transactions)
-	for i := range c.callers {
-		c.callers[i].holders = nil
-	}
 }
 
 // forgetOldest returns the highest start timestamp that it has dropped, or zero.

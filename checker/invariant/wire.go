@@ -233,7 +233,7 @@ func (c *Checker) onSupportingCall(e world.Exchange) {
 func (c *Checker) onChanged(e world.Changed) {
 	machine := c.caller(e.Addr)
 	machine.hinderedAt = machine.newest
-	machine.setBack()
+	machine.setbacks++
 	if e.Change != world.Crashed {
 		return
 	}

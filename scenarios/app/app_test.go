@@ -81,6 +81,19 @@ func TestALostCommitIsUnknownAndOnlyOneIsLost(t *testing.T) {
 	}
 }
 
+func TestAnOperationsDeadlineIsNoViolation(t *testing.T) {
+	var text strings.Builder
+	for tenths := range 40 {
+		for _, mode := range []string{"2pc", "async", "1pc"} {
+			text.WriteString("c add " + mode + " timeout=" + strconv.Itoa(100*(tenths+10)) + "us\n")
+		}
+	}
+	text.WriteString("sleep 1m\nc add 2pc")
+	if result := run(t, counter(), text.String()); result.Verdict != checker.Pass || result.Aborted == 0 {
+		t.Errorf("%s with %d aborted: %s %v", result.Verdict, result.Aborted, result.Reason, result.Violations)
+	}
+}
+
 func TestMishandledUnknownResultsAreFound(t *testing.T) {
 	for text, want := range map[string]string{
 		"lose-commit c\nc retry 2pc":         "`c retry 2pc` took effect 2 times",
