@@ -40,6 +40,11 @@ func (s *interleaving) failOver() {
 	s.writeThenRead()
 }
 
+// drawsFailoverRound reports whether a round is to be a failover alone. A short script has too few quiet rounds to come to one.
+func (s *interleaving) drawsFailoverRound() bool {
+	return s.profile.failoverPercent > 0 && slices.Contains(s.kinds, nemesis.Failover) && s.chance(s.profile.failoverPercent)
+}
+
 // addFailovers makes a failover one of the actions of a quiet round.
 func (s *interleaving) addFailovers() {
 	s.mix.ServiceLeader = s.guessDriver

@@ -151,6 +151,10 @@ func (s *interleaving) round() {
 		s.inject(faults.Custom{Step: script.Transfer{Key: s.hotKeys[0], To: s.leaders.guess(s, s.hotKeys[0])}})
 	}
 	switch {
+	case s.drawsFailoverRound():
+		s.failOver()
+		s.finishRound(false)
+		return
 	case s.percent.storeRound > 0 && s.chance(s.percent.storeRound):
 		s.storeRound()
 		s.finishRound(false)

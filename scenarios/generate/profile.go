@@ -19,6 +19,7 @@ type profile struct {
 	fewestRounds, mostRounds int
 	commitRounds             []int // the chances, to pick from, that a round is about a commit
 	storeRounds              []int // the same, for a round about one part of a store; nil is never
+	failoverPercent          int   // of the rounds of a run with several placement drivers
 	patientPercent           int   // of the interleavings: those whose clients keep the default timeouts
 	// undisturbedPercent of the interleavings have no deadlines, no moves and no rounds about a commit.
 	// Those end transactions early, and so hide the races that need a long life.
@@ -56,5 +57,5 @@ var clientGoProfile = profile{
 	shortest: map[string]time.Duration{"managed-lock-ttl": 200 * time.Millisecond, "timestamp-cache-lifetime": time.Second, "advance-ts-interval": 0},
 
 	loadPercent: 10, scriptClients: []int{3, 4, 6}, fewestRounds: 2, mostRounds: 5, patientPercent: 40, mostTxns: 50, readsForEver: true,
-	commitRounds: []int{0, 0, 50, 100, 100}, storeRounds: []int{0, 0, 30, 100},
+	commitRounds: []int{0, 0, 50, 100, 100}, storeRounds: []int{0, 0, 30, 100}, failoverPercent: 70,
 }

@@ -152,14 +152,20 @@ func (s *interleaving) commitOverStrayLocks() {
 		t.keysSentBy(write)
 		s.addStatement(t, write, false)
 	}
-	if s.chance(50) {
-		s.crashDuringCommit(t)
-	} else {
-		s.trapCommit(t, t.commitKeys)
+	// With no Commit getting through, the transaction's locks stay prewritten for as long as the round lasts.
+	holdCommits := func() {
+		s.startEpisode(s.mix.Rule(faults.Hold, faults.Moment{Point: txn.CmdCommit.Points().Request.String(), By: t.client}))
 	}
+	sim.Pick(s, holdCommits, holdCommits, func() { s.crashDuringCommit(t) }, func() { s.trapCommit(t, t.commitKeys) })()
 	s.addStatement(t, script.Commit{}, false)
-	s.maybe(70, func() { s.silenceClient(t) })
-	s.visitKeys(t.usedKeys())
+	s.maybe(80, func() { s.silenceClient(t) })
+	// Only a writer meets a stray lock.
+	if len(t.strayKeys) > 0 && s.chance(60) {
+		s.hotKeys = t.strayKeys
+		s.overwrite()
+	} else {
+		s.visitKeys(t.usedKeys())
+	}
 	s.idleClients = append(s.idleClients, t.client)
 	s.finishSlowly()
 }
