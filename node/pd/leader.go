@@ -142,7 +142,7 @@ func (pd *PD) refuse(to world.Sender, request *txn.PDRequest) {
 // TransferLeader resigns, and returns once the driver of that number, from 1, holds the leader key.
 func (pd *PD) TransferLeader(t *sim.Task, number int) error {
 	to := etcd.ID(number)
-	o := pd.operator(t, 1, nil)
+	o := pd.operator(t, leaderTransferTimeout, nil)
 	defer o.wait()()
 	if err := o.awaitTenure(); err != nil || to == pd.id {
 		return err

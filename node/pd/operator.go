@@ -16,8 +16,9 @@ import (
 
 // How long an operator keeps trying, in election timeouts. Each is long enough to outlast one election.
 const (
-	transferTimeout     = 3
-	regionChangeTimeout = 6
+	transferTimeout       = 3
+	regionChangeTimeout   = 6
+	leaderTransferTimeout = 1 // among the placement drivers, whose elections are shorter
 )
 
 // An operator carries out a transfer, a split, a merge or a move. It sees its progress only in the leaders' reports,

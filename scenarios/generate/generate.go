@@ -177,9 +177,13 @@ func (g *generator) drawSkew() {
 	if !g.chance(20) {
 		return
 	}
-	for store := range g.cluster.Stores {
+	leaseHolders := g.cluster.StoreNames()
+	if g.cluster.PDCount() > 1 {
+		leaseHolders = append(leaseHolders, g.cluster.PDNames()...)
+	}
+	for _, name := range leaseHolders {
 		percent := sim.Pick(g, config.MaxDriftPercent, -config.MaxDriftPercent)
-		g.add(harness.Fault{Step: faults.Drift{Who: txn.StoreID(store + 1).String(), Percent: percent}})
+		g.add(harness.Fault{Step: faults.Drift{Who: name, Percent: percent}})
 	}
 }
 

@@ -60,14 +60,17 @@ func TestEveryScenarioIsValid(t *testing.T) {
 func TestSeedsHaveEveryClassOfRun(t *testing.T) {
 	const seeds, fewest = 500, 10
 	classes := map[string]*regexp.Regexp{
-		"a commit with a deadline":       regexp.MustCompile(`commit timeout=`),
-		"a deferred uniqueness check":    regexp.MustCompile(`insert \S+ \S+ unlocked`),
-		"an insert, and then a delete":   regexp.MustCompile(`insert .*\n\w+ delete `),
-		"an index entry before the rows": regexp.MustCompile(`put _\d+ \S+ unlocked`),
-		"a late prewrite":                regexp.MustCompile(`hold \w+ Prewrite.request`),
-		"a lost reply to a commit":       regexp.MustCompile(`drop \w+ Commit.reply`),
-		"a split under a commit":         regexp.MustCompile(`commit &\nsplit `),
-		"a client cut off from pd":       regexp.MustCompile(`partition T\d+ pd\n`),
+		"a commit with a deadline":        regexp.MustCompile(`commit timeout=`),
+		"a deferred uniqueness check":     regexp.MustCompile(`insert \S+ \S+ unlocked`),
+		"an insert, and then a delete":    regexp.MustCompile(`insert .*\n\w+ delete `),
+		"an index entry before the rows":  regexp.MustCompile(`put _\d+ \S+ unlocked`),
+		"a late prewrite":                 regexp.MustCompile(`hold \w+ Prewrite.request`),
+		"a lost reply to a commit":        regexp.MustCompile(`drop \w+ Commit.reply`),
+		"a split under a commit":          regexp.MustCompile(`commit &\nsplit `),
+		"a planned change of pd's leader": regexp.MustCompile(`transfer-pd pd[2-9]`),
+		"a scan for keys only":            regexp.MustCompile(`scan .* keys-only`),
+		"a load that reads on replicas":   regexp.MustCompile(`workload .* replica-reads=`),
+		"a client cut off from pd":        regexp.MustCompile(`partition T\d+ pd\n`),
 	}
 	type generator func(harness.System, sim.Choices, harness.Focus) *script.Scenario
 	for name, draw := range map[string]generator{"model": generate.From, "client-go": generate.ForClientGo} {
