@@ -27,7 +27,8 @@ func TestServe(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	server := exec.CommandContext(t.Context(), "simreal", "serve", "--listen", "127.0.0.1:0", "--set", "raft-tick=50ms", "--history", "run.edn", "--html", "run.html")
+	server := exec.CommandContext(t.Context(), "simreal", "serve", "--listen", "127.0.0.1:0", "--set", "raft-tick=50ms",
+		"--history", "run.edn", "--html", "run.html")
 	server.Dir, server.Stderr = t.TempDir(), os.Stderr
 	keyboard, err := server.StdinPipe()
 	check(err)

@@ -132,7 +132,9 @@ func (c *Client) removePessimisticLock(t *sim.Task, l txn.KeyLock, status txnSta
 }
 
 // resolvesLite reports whether a lock's transaction is small enough for its locks to be resolved key by key.
-func (c *Client) resolvesLite(l txn.KeyLock) bool { return int(l.TxnSize) < c.config.ResolveLiteThreshold }
+func (c *Client) resolvesLite(l txn.KeyLock) bool {
+	return int(l.TxnSize) < c.config.ResolveLiteThreshold
+}
 
 // finishLock commits a prewritten lock or, if commit is zero, rolls it back.
 func (c *Client) finishLock(t *sim.Task, l txn.KeyLock, commit txn.Timestamp) error {
