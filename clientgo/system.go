@@ -66,6 +66,9 @@ func ForTest(t testing.TB, parts scenarios.Parts) *System {
 	s := withWorkers(parts, t.Name(), "-test.run="+strings.Join(levels, "/"))
 	if s.workers != nil {
 		t.Cleanup(s.workers.Close)
+		if testing.Verbose() {
+			s.workers.Echo = t.Output()
+		}
 	}
 	return s
 }
@@ -179,6 +182,7 @@ func (s *System) complete(ctx context.Context, plan *harness.Plan, options harne
 
 // brokenRun is the result of a run that never came to its end. It has no counts, and no events.
 func brokenRun(plan *harness.Plan, kind string, cause error) *harness.Result {
-	violation := harness.Violation{Kind: kind, Checker: harness.ByProgress, Message: cause.Error()}
+	violation := harness.Violation{Kind: kind, Checker: harness.ByProgress, Message: strings.TrimPrefix(cause.Error(), kind+": ")}
+	_, violation.Hang = errors.AsType[*lockstep.Hang](cause)
 	return &harness.Result{Verdict: checker.Fail, Seed: plan.Seed, Violations: []harness.Violation{violation}}
 }

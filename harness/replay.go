@@ -31,6 +31,9 @@ func Replay(ctx context.Context, plan *Plan, options Options) (*Result, error) {
 	if !ok || err != nil || options.Trace != nil || options.Watch != nil { // a watcher can follow only one run
 		return result, err
 	}
+	if cause, _ := result.Cause(); cause.Hang {
+		return result, nil
+	}
 	saved := slices.ContainsFunc(plan.Comments, func(comment string) bool { return strings.HasPrefix(comment, recurrenceMark) })
 	digests := map[sim.Digest]bool{result.Digest: true}
 	tries := 1

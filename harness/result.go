@@ -96,6 +96,8 @@ type Violation struct {
 	Txns []TxnID `json:"-"`
 	// KnownDefect is set if the system has traced the violation to one. Message then says so too.
 	KnownDefect *KnownDefect `json:"known_defect,omitempty"`
+	// Hang says that the run stopped simulated time. Each such run takes seconds of real time, so it is not shrunk, repeated or explained.
+	Hang bool `json:"-"`
 }
 
 func (v Violation) String() string { return v.Kind + ": " + v.Message }

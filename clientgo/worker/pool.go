@@ -17,6 +17,9 @@ import (
 
 // A Pool has a worker for each run that is under way, and keeps it for the next.
 type Pool struct {
+	// Echo, if it is set before the first run, gets what the workers print.
+	Echo io.Writer
+
 	name string
 	args []string
 
@@ -96,6 +99,9 @@ func (p *Pool) start() (*process, error) {
 	w := &process{cmd: exec.Command(program, p.args...)}
 	w.cmd.Env = append(os.Environ(), nameVariable+"="+p.name, "GOMAXPROCS=1", "GOTRACEBACK=single")
 	w.cmd.Stderr = &w.stderr
+	if p.Echo != nil {
+		w.cmd.Stderr = io.MultiWriter(&w.stderr, p.Echo)
+	}
 	in, err := w.cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -49,6 +49,9 @@ func (t Target) Reduce(ctx context.Context, f Failure, limit time.Duration) Fail
 }
 
 func (t Target) reduce(ctx context.Context, f Failure, plan *harness.Plan, limit time.Duration) Failure {
+	if f.Hang {
+		return t.shrinkOrKeep(ctx, f, plan, 0)
+	}
 	f = t.shrinkOrKeep(ctx, f, plan, limit)
 	f.Recurs = harness.NoteRecurrence(ctx, f.Scenario, f.Kind, t.Allow)
 	return f

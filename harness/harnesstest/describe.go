@@ -35,7 +35,9 @@ func (o Options) describe(t testing.TB, r *fuzz.Report) string {
 	var text strings.Builder
 	for _, f := range r.Failures {
 		fmt.Fprintf(&text, "%d of %d runs failed like seed %d: %s\n\n%s\n", f.Count, r.Runs, f.Seed, f.Violation, f.Scenario)
-		trouble = errors.Join(trouble, tell(ctx, &text, f))
+		if !f.Hang {
+			trouble = errors.Join(trouble, tell(ctx, &text, f))
+		}
 		if f.File != "" {
 			fmt.Fprintf(&text, "replay: %s\n", f.ReplayFile)
 		}
@@ -97,6 +99,9 @@ func replayThroughTest(t testing.TB, r *fuzz.Report) {
 	}
 	for i := range r.Inconclusive {
 		r.Inconclusive[i].Replay = testCommand(t, seedsVariable, fmt.Sprint(r.Inconclusive[i].Seed))
+		if replayed := os.Getenv(replayVariable); replayed != "" {
+			r.Inconclusive[i].Replay = testCommand(t, replayVariable, replayed)
+		}
 	}
 }
 
