@@ -40,8 +40,12 @@ func (c *Checker) leaderApplied(region txn.RegionID) txn.Index {
 
 // onReadServed follows a store's successful reply to a read.
 func (c *Checker) onReadServed(store txn.StoreID, received receipt, request *txn.Request, read *txn.Read) {
+	if request.StaleRead {
+		c.checkStaleRead(store, request, read)
+		return
+	}
 	g := c.findGroup(request.Region)
-	if g == nil || request.StaleRead {
+	if g == nil {
 		return
 	}
 	if request.Version == g.region.Epoch.Version && read.TS <= c.highestIssued {
@@ -55,6 +59,15 @@ func (c *Checker) onReadServed(store txn.StoreID, received receipt, request *txn
 		c.noteCause(ReplicaBehind, on(state.Region.Start, read.TS),
 			"%s has served %s's read of %s at entry %d, though its leader had applied entry %d before the read arrived",
 			store, request.By, request.Region, state.Applied, received.leaderApplied)
+	}
+}
+
+// checkStaleRead holds that the keys of a stale read had been resolved up to its timestamp.
+func (c *Checker) checkStaleRead(store txn.StoreID, request *txn.Request, read *txn.Read) {
+	for _, key := range read.Keys {
+		if _, found := c.firstUnresolved(txn.Range{Start: key, End: key.Next()}, read.TS); found && read.TS != 0 {
+			c.noteCause(ReplicaBehind, on(key), "%s has served %s's stale read of %q at %s, but no leader has resolved that key so far", store, request.By, key, read.TS)
+		}
 	}
 }
 

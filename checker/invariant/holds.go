@@ -5,6 +5,7 @@ package invariant
 // since the wire does not show which driver needed them.
 
 import (
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -18,22 +19,21 @@ const holdLifetime = 30 * time.Second
 type driverClient struct {
 	// owedReplies counts its requests that have reached a driver and have not been served.
 	owedReplies int
-	heldStart   txn.Timestamp
-	heldUntil   sim.Time
+	holds       []snapshotHold
+}
+
+type snapshotHold struct {
+	start txn.Timestamp
+	until sim.Time
 }
 
 func (c *Checker) onDriverAsked(from world.Addr, request *txn.PDRequest) {
 	client := c.caller(from)
 	switch request.Op {
 	case txn.HoldSafePoint:
-		// A machine has one hold, so a late renewal of an older one replaces it.
-		if request.TS != client.heldStart {
-			client.heldUntil = 0
-		}
 	case txn.DropHold:
-		if request.TS == client.heldStart {
-			client.heldUntil = 0
-		}
+		now := c.Now()
+		client.holds = slices.DeleteFunc(client.holds, func(h snapshotHold) bool { return h.start == request.TS || h.until <= now })
 	default:
 		client.owedReplies++
 	}
@@ -48,8 +48,8 @@ func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
 	}
 	switch reply.Request.Op {
 	case txn.BeginTxn:
-		client.heldStart = reply.TS
-		client.heldUntil = c.Now() + holdLifetime/time.Duration(100+c.MaxDriftPercent)*100
+		shortestLifetime := holdLifetime / time.Duration(100+c.MaxDriftPercent) * 100
+		client.holds = append(client.holds, snapshotHold{reply.TS, c.Now() + shortestLifetime})
 	case txn.AdvanceSafePoint:
 		c.checkHolds(reply.TS)
 	case txn.PublishSafePoint:
@@ -60,8 +60,10 @@ func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
 
 func (c *Checker) checkHolds(safePoint txn.Timestamp) {
 	for i := range c.callers {
-		if client := &c.callers[i]; c.Now() < client.heldUntil && safePoint >= client.heldStart {
-			c.noteCause(SafePointTooHigh, on("", client.heldStart), "GC may go up to %s, though %s still holds its snapshot", safePoint, c.Name(client.heldStart))
+		for _, h := range c.callers[i].holds {
+			if c.Now() < h.until && safePoint >= h.start {
+				c.noteCause(SafePointTooHigh, on("", h.start), "GC may go up to %s, though %s still holds its snapshot", safePoint, c.Name(h.start))
+			}
 		}
 	}
 }

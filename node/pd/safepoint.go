@@ -19,7 +19,8 @@ const holdLifetime = 30 * time.Second
 // only, so under a new leader the safe point stays where it is for one holdLifetime, in which every live client renews
 // its hold.
 type holds struct {
-	byClient          []hold
+	// A machine can have several: those of its open transactions, and of a request for a start that came late or twice.
+	byClient          [][]hold
 	holdsUnknownUntil time.Duration
 }
 
@@ -30,21 +31,24 @@ type hold struct {
 
 func (pd *PD) hold(client world.Addr, start txn.Timestamp) {
 	if missing := int(client) + 1 - len(pd.byClient); missing > 0 {
-		pd.byClient = append(pd.byClient, make([]hold, missing)...)
+		pd.byClient = append(pd.byClient, make([][]hold, missing)...)
 	}
-	pd.byClient[client] = hold{start, pd.host.Now() + holdLifetime}
+	pd.dropHold(client, start)
+	pd.byClient[client] = append(pd.byClient[client], hold{start, pd.host.Now() + holdLifetime})
 }
 
+// dropHold ends one of a client's holds, and forgets those that have expired.
 func (pd *PD) dropHold(client world.Addr, start txn.Timestamp) {
-	if int(client) < len(pd.byClient) && pd.byClient[client].start == start {
-		pd.byClient[client].until = 0
+	if int(client) < len(pd.byClient) {
+		now := pd.host.Now()
+		pd.byClient[client] = slices.DeleteFunc(pd.byClient[client], func(h hold) bool { return h.start == start || h.until <= now })
 	}
 }
 
 func (pd *PD) advanceSafePoint(to world.Sender, request *txn.PDRequest, now txn.Timestamp) {
 	wanted := (now.Physical() - min(now.Physical(), txn.ToMillis(pd.config.GCLifeTime))).Timestamp()
 	allowed := wanted
-	for _, h := range pd.byClient {
+	for _, h := range slices.Concat(pd.byClient...) {
 		if h.until > pd.host.Now() {
 			allowed = min(allowed, h.start-1)
 		}
