@@ -266,5 +266,6 @@ func (s *search) covers() string {
 		return text + ", and no fault"
 	}
 	return fmt.Sprintf("%s, and up to %d of these faults: one of those messages is lost, a request or a stage waits past a timeout "+
-		"(of the rounds in which a client only polls, it comes in the first), a client crashes, a server that one of those has reached crashes and restarts", text, s.options.Faults)
+		"(of the rounds in which a client only polls, it comes in the first), a client crashes, "+
+		"a server that one of those has reached crashes and restarts", text, s.options.Faults)
 }
