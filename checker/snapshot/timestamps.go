@@ -74,7 +74,7 @@ func (c *checker) checkRealTime() {
 	for i := range c.Txns {
 		t := &c.Txns[i]
 		if a := highestBefore(t.Began); t.Start != 0 && a.commit > t.Start {
-			c.report(t.Began, func() Anomaly {
+			c.report(t.startKnownBy(), func() Anomaly {
 				return orderAnomaly(fmt.Sprintf("%s began after %s had finished committing at %v, but its start is lower",
 					c.name(txnID(i)), c.name(a.txn), a.commit), txnID(i), a.txn)
 			})
@@ -133,4 +133,12 @@ func (c *checker) checkUnique() {
 
 func orderAnomaly(message string, txns ...txnID) Anomaly {
 	return Anomaly{Kind: TimestampOrder, Message: message, Txns: indexes(txns)}
+}
+
+// startKnownBy returns the first recorded moment at which the transaction had its start timestamp. Began is before it was asked for.
+func (t *Txn) startKnownBy() Moment {
+	if len(t.Ops) > 0 {
+		return max(t.Began, t.Ops[0].At)
+	}
+	return max(t.Began, t.Ended)
 }

@@ -18,6 +18,8 @@ type drivers struct {
 	pdNames []string
 	// pdLeader is the latest to be elected.
 	pdLeader string
+	// highestIssued is the highest timestamp that any has issued.
+	highestIssued txn.Timestamp
 }
 
 func newDrivers(layout *script.Layout) drivers {
@@ -56,10 +58,15 @@ func (n *Narrator) showWindow(driver, window string) {
 	n.cards.set(only(transcript.Panel{Machine: driver, Section: windowSection}, ""), window)
 }
 
-// timestampIssued points out a timestamp from a driver that another has replaced.
+// timestampIssued points out a timestamp from a driver that another has replaced, or one that is not the highest so far.
 func (n *Narrator) timestampIssued(p world.Packet, reply *txn.PDReply) {
-	if p.From != n.pdLeader {
+	switch {
+	case p.From != n.pdLeader:
 		n.t.Say(transcript.Cluster, notable, "deposed-issue", p.From).
 			Word("%s issues the timestamp %s to %s, although %s has been elected in its place", p.From, reply.TS, p.To, n.pdLeader).Surprising = true
+	case reply.TS != 0 && reply.TS <= n.highestIssued:
+		n.t.Say(transcript.Cluster, notable, "low-issue", p.From).
+			Remark("%s issues the timestamp %s to %s, although %s has already been issued", p.From, reply.TS, p.To, n.highestIssued)
 	}
+	n.highestIssued = max(n.highestIssued, reply.TS)
 }
