@@ -1,5 +1,5 @@
 // Mutate measures the fuzzer on bugs that nobody chose. It mutates the protocol's code by machine, and counts the
-// mutants that generated scenarios find. docs/defects.md has the method.
+// mutants that generated scenarios find. docs/mutants.md has the method.
 //
 //	go run ./internal/mutate -half tuning -budget 10s
 package main
