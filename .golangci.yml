@@ -84,7 +84,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/txn/**"]
           deny: *project
-          allow: [*sim, *world, *faults, &txn github.com/txnsim/txnsim/txn]
+          allow: [*sim, *world, *faults, &slab github.com/txnsim/txnsim/internal/slab, &txn github.com/txnsim/txnsim/txn]
         memlock:
           list-mode: lax
           files: ["${base-path}/memlock/**"]
@@ -94,7 +94,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/**"]
           deny: *project
-          allow: [*sim, *world, *faults, *txn, *memlock, github.com/txnsim/txnsim/node]
+          allow: [*sim, *world, *faults, *slab, *txn, *memlock, github.com/txnsim/txnsim/node]
         history-checkers:
           list-mode: lax
           files: ["${base-path}/checker/**", "!${base-path}/checker/invariant/**"]
