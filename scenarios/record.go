@@ -23,6 +23,7 @@ type recorder struct {
 	times   []sim.Time // of each moment
 	// committing has the transactions that have asked to commit, and do not know how that ended.
 	committing map[txn.Timestamp]int
+	sawCommit  bool // some store has applied a commit record
 	spareOps   []snapshot.Op
 
 	oracle       oracle.Checker
@@ -143,6 +144,7 @@ func (r *recorder) onFirstApplied(modifies []txn.Modify) {
 		if m.Kind != txn.PutWrite || m.Write.Type == txn.WriteRollback {
 			continue
 		}
+		r.sawCommit = true
 		if x, open := r.committing[m.Write.Start]; open && r.history.Txns[x].Commit == 0 {
 			r.history.Txns[x].Commit = snapshot.Timestamp(m.Write.TS)
 		}

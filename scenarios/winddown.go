@@ -2,12 +2,14 @@ package scenarios
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/scenarios/driver"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
@@ -50,6 +52,9 @@ func (c *cluster) WindDown() {
 	c.retry("a resolver's pass", c.resolveEverything)
 	c.finishPlannedChange()
 	c.retry("the final read of every key", c.readEverything)
+	if c.onlyFailed() {
+		c.retry("a commit", c.commitALock)
+	}
 	if !env.GaveUp() && !env.Await(c.patience(), func() bool { return c.leftover() == "" }) {
 		env.Stuck(c.leftover())
 	}
@@ -129,6 +134,26 @@ func (c *cluster) retry(what string, attempt func(*sim.Task, *session) error) {
 	default:
 		c.env.Stuck(what + " has not finished")
 	}
+}
+
+// onlyFailed reports whether some transaction ended in an error, and none committed a change. Faults can do that, but so
+// does a cluster that refuses everything, and then no checker has anything to object to.
+func (c *cluster) onlyFailed() bool {
+	aborts := c.env.Result.Measures.Aborts
+	_, rolledBackFreely := aborts[""]
+	failed := len(aborts) > 1 || len(aborts) == 1 && !rolledBackFreely
+	return failed && !c.recorder.sawCommit && c.app == nil && c.gateway == nil
+}
+
+// commitALock takes a key through every step of a transaction, and changes no value.
+func (c *cluster) commitALock(t *sim.Task, s *session) error {
+	if err := s.Begin(t, txn.Options{}); err != nil {
+		return err
+	}
+	if _, err := s.Lock(t, driver.LockOptions{}, c.keysInUse()[:1]); err != nil {
+		return errors.Join(err, s.Rollback(t))
+	}
+	return s.Commit(t)
 }
 
 func (c *cluster) readEverything(t *sim.Task, s *session) error {

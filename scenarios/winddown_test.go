@@ -6,6 +6,10 @@ import (
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
+	"github.com/txnsim/txnsim/txn"
+	"github.com/txnsim/txnsim/txn/event"
 )
 
 // Sixty crashes put timestamps three minutes ahead of the clock, which is longer than these timeouts allow for progress.
@@ -19,5 +23,27 @@ set command-deadline=50ms async-commit-window=100ms memlock-reactivate-after=5ms
 	}
 	if r := runFile(t, s); r.Verdict != checker.Pass {
 		t.Error(r.Verdict, r.Reason, r.Violations)
+	}
+}
+
+func TestARunInWhichEverythingFailedMustCommitInTheEnd(t *testing.T) {
+	for steps, want := range map[string]bool{
+		"T insert k 2 => error AlreadyExist\nT rollback":                    true,
+		"T insert k 2 => error AlreadyExist\nT put other 1\nT commit => ok": false,
+		"T get k\nT rollback": false,
+	} {
+		s, err := scenarios.Parse(t.Name(), strings.NewReader("load k=1\nexpect final k=1\nT begin\n"+steps))
+		if err != nil {
+			t.Fatal(err)
+		}
+		committed := false
+		r, err := scenarios.Run(t.Context(), s, scenarios.Options{Trace: func(_ sim.Time, e sim.Event) {
+			if applied, ok := e.(*event.Applied); ok && applied.Batch != nil {
+				committed = committed || applied.Batch.By == script.Inspector && applied.Batch.Cause == txn.CmdCommit
+			}
+		}})
+		if err != nil || r.Verdict != checker.Pass || committed != want {
+			t.Errorf("%s: %v, %v, and the inspector committed: %t", steps, err, r, committed)
+		}
 	}
 }
