@@ -179,7 +179,7 @@ type search struct {
 func (s *search) tryAll(ctx context.Context, budget int) (complete bool, err error) {
 	shares := s.divide(budget)
 	for len(shares) > 0 {
-		var running sync.WaitGroup
+		var running sync.WaitGroup //simvet:ignore each share has runs of its own, and the shares are read in a fixed order
 		for _, share := range shares {
 			running.Go(func() { share.goOn(ctx) })
 		}
