@@ -68,7 +68,7 @@ func suspectedHoles(result *harness.Result) []defect.Defect {
 // closeHoles returns a copy of a plan that has run, with the same defects but for those.
 func closeHoles(plan *harness.Plan, holes defect.Set) *harness.Plan {
 	settings, _ := script.Config(plan) // The plan has run, so its settings are valid.
-	remaining := settings.ActiveDefects() &^ holes
+	remaining := settings.ActiveDefects().Without(holes)
 	closed := plan.Clone()
 	closed.Settings = append(closed.Settings, harness.Setting{Name: "rules", Value: config.Repaired.String()})
 	closed.Defects = nil

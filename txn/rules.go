@@ -107,7 +107,7 @@ type Rules struct {
 
 // NewRules returns the rules of a system that has exactly these defects.
 func NewRules(variants Variants, defects defect.Set) *Rules {
-	unless := func(breakers ...defect.Defect) bool { return defects&defect.SetOf(breakers...) == 0 }
+	unless := func(breakers ...defect.Defect) bool { return !defects.HasAny(breakers...) }
 	return &Rules{
 		Variants: variants,
 

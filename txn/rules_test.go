@@ -20,7 +20,7 @@ func rulesThatAreOff(defects defect.Set) (names []string) {
 }
 
 func TestEveryRuleHoldsUntilADefectBreaksIt(t *testing.T) {
-	if off := rulesThatAreOff(0); off != nil {
+	if off := rulesThatAreOff(defect.Set{}); off != nil {
 		t.Errorf("with no defect, %v are off", off)
 	}
 	for _, entry := range defect.Catalogue() {

@@ -78,7 +78,7 @@ func (a *commitAttempt) fail() (undetermined bool) {
 	}
 	a.failed = true
 	workaround := &a.client.fleet.Workaround
-	return a.doubts&workaround.Holes != 0 || slices.Contains(workaround.Duplicated, a.start)
+	return a.doubts.Overlaps(workaround.Holes) || slices.Contains(workaround.Duplicated, a.start)
 }
 
 // attemptOf returns the commit that a request belongs to, or nil.

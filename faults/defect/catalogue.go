@@ -28,7 +28,7 @@ type Entry struct {
 }
 
 // catalogue is indexed by Defect.
-var catalogue = [...]Entry{
+var catalogue = [count]Entry{
 	{MemlockShadowsRaftFallback, "memlock-shadows-raft-fallback",
 		"an old entry of the table hides the newer lock that went through Raft", "tikv#19864", Open},
 	{MemlockDrainedBeforeTransferFlush, "memlock-drained-before-transfer-flush",

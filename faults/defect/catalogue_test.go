@@ -7,19 +7,12 @@ import (
 )
 
 func TestEachDefectHasItsOwnRow(t *testing.T) {
-	entries := Catalogue()
-	if len(entries) <= int(TransferBehindSplitLosesLocks) {
-		t.Fatalf("only %d rows", len(entries))
-	}
-	for i, e := range entries {
+	for i, e := range Catalogue() {
 		if e.Defect != Defect(i) || e.Defect.String() != e.Name {
 			t.Errorf("row %d is for defect %d, %s", i, e.Defect, e.Name)
 		}
 		if d, ok := Lookup(strings.ToUpper(e.Name)); !ok || d != e.Defect {
 			t.Errorf("looking up %s gives %s, %t", e.Name, d, ok)
-		}
-		if !Set(0).With(e.Defect).Has(e.Defect) {
-			t.Errorf("%s does not fit in a Set", e.Name)
 		}
 	}
 	if d, ok := Lookup("latches"); ok {
@@ -36,6 +29,6 @@ func TestUpstreamBugsHaveAReferenceAndAnOrigin(t *testing.T) {
 		got[e.Origin]++
 	}
 	if want := (map[Origin]int{Main: 25, PreDefault: 9, Review: 1, Open: 15, "": 13}); !maps.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+		t.Errorf("got %v, but docs/defects.md says %v: bring that page and this test up to date", got, want)
 	}
 }

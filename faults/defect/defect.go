@@ -69,22 +69,6 @@ const (
 	UnlockedWriteReplacesCommit
 	TransferBehindSplitLosesLocks
 	RecoveredAsyncCommitLeavesLock
+
+	count // stays last
 )
-
-// A Set is the defects that are on.
-type Set uint64
-
-// SetOf returns the set of these defects.
-func SetOf(defects ...Defect) Set {
-	var s Set
-	for _, d := range defects {
-		s = s.With(d)
-	}
-	return s
-}
-
-// Has reports whether d is on.
-func (s Set) Has(d Defect) bool { return s&(1<<d) != 0 }
-
-// With returns s with d on.
-func (s Set) With(d Defect) Set { return s | 1<<d }

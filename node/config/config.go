@@ -52,7 +52,7 @@ func (r RuleSet) String() string { return [...]string{"upstream", "repaired"}[r]
 // ActiveDefects returns every defect that is on, by name or through the RuleSet.
 func (c *Config) ActiveDefects() defect.Set {
 	if c.RuleSet == Upstream {
-		return c.Defects | defect.Holes()
+		return c.Defects.Union(defect.Holes())
 	}
 	return c.Defects
 }

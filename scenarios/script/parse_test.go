@@ -280,7 +280,7 @@ func TestEncodingsGiveTheCleanResult(t *testing.T) {
 
 func TestConfigAppliesSettingsInOrder(t *testing.T) {
 	c, err := Config(mustParse(t, "set locks=persistent lock-ttl=1s\nset locks=pipelined\ndefect ack-before-fsync"))
-	if err != nil || c.Locks != txn.Pipelined || c.LockTTL != time.Second || c.Defects != defect.Set(0).With(defect.AckBeforeFsync) {
+	if err != nil || c.Locks != txn.Pipelined || c.LockTTL != time.Second || c.Defects != defect.SetOf(defect.AckBeforeFsync) {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
