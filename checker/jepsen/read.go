@@ -261,7 +261,7 @@ func (r *reader) answer(op *history.Op, invoked request, rec *record) error {
 	asked := len(op.Steps)
 	op.Steps, err = r.steps.read(op.Steps[:0], req, rec.value, true)
 	if err == nil && r.steps.transactional() && len(op.Steps) < asked {
-		return fmt.Errorf("the transaction completes with %d steps, but was invoked with %d", len(op.Steps), asked)
+		return fmt.Errorf("the transaction completes with %s, but was invoked with %d", spelling.Count(len(op.Steps), "step"), asked)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/txnsim/txnsim/harness/fuzz"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/scenarios/app"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -11,8 +12,8 @@ import (
 // summary says how much a campaign has tested.
 func summary(r *fuzz.Report) string {
 	runs := func(probe sim.Point) int { return r.Probes[probe.String()] }
-	return fmt.Sprintf("%d seeds: %d operations succeeded, %d failed, and %d had an unknown result.\n"+
+	return fmt.Sprintf("%s: %s succeeded, %d failed, and %d had an unknown result.\n"+
 		"Seeds with a conflict: %d; a lost commit: %d; a missed deadline: %d; a crash during an operation: %d.",
-		r.Runs, r.Committed, r.Aborted, r.Unknown,
+		spelling.Count(r.Runs, "seed"), spelling.Count(r.Committed, "operation"), r.Aborted, r.Unknown,
 		runs(app.ProbeConflict), runs(app.ProbeLostCommit), runs(app.ProbeDeadline), runs(app.ProbeCrash))
 }

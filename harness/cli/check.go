@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/txnsim/txnsim/checker"
@@ -172,7 +173,7 @@ func locateInHistory(file string, err error) string {
 }
 
 func (c checkedHistory) headline() string {
-	return fmt.Sprintf("%s: %s under %s (%s, %d operations)", c.File, c.Verdict, c.Model, c.Workload, c.Operations)
+	return fmt.Sprintf("%s: %s under %s (%s, %d %s)", c.File, c.Verdict, c.Model, c.Workload, c.Operations, english.PluralWord(c.Operations, "operation", ""))
 }
 
 func (f *checkFlags) print(w io.Writer, c checkedHistory) error {

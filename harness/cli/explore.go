@@ -16,6 +16,7 @@ import (
 	"github.com/txnsim/txnsim/harness/explore"
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/output"
+	"github.com/txnsim/txnsim/internal/spelling"
 )
 
 type exploreFlags struct {
@@ -121,7 +122,7 @@ func (f *exploreFlags) describe(r *explore.Report, target fuzz.Target) string {
 	for n, o := range r.Outcomes {
 		fmt.Fprintf(&text, "\noutcome %d", n+1)
 		if o.Faults > 0 {
-			fmt.Fprintf(&text, ", with %s", Counted(o.Faults, "fault"))
+			fmt.Fprintf(&text, ", with %s", spelling.Count(o.Faults, "fault"))
 		}
 		text.WriteString(":\n")
 		for i, result := range o.Results {
@@ -142,7 +143,7 @@ func (f *exploreFlags) describe(r *explore.Report, target fuzz.Target) string {
 		}
 	}
 	fmt.Fprintf(&text, "\n%s: %s, %s, %d failing; txnsim %s\n", paintVerdict(r.Verdict, string(r.Verdict)),
-		Counted(r.Schedules, "order"), Counted(len(r.Outcomes), "outcome"), len(r.Failures), r.Version)
+		spelling.Count(r.Schedules, "order"), spelling.Count(len(r.Outcomes), "outcome"), len(r.Failures), r.Version)
 	switch {
 	case r.Complete:
 		fmt.Fprintf(&text, "  complete: %s\n", r.Covers)

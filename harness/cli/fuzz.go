@@ -12,6 +12,7 @@ import (
 	"github.com/txnsim/txnsim/harness/corpus"
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/output"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -132,11 +133,11 @@ func (f *fuzzFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	progress.finish(report)
 	if f.corpus != "" {
-		cmd.PrintErrf("the corpus has %s\n", Counted(f.campaign.Corpus.Size(), "scenario"))
+		cmd.PrintErrf("the corpus has %s\n", spelling.Count(f.campaign.Corpus.Size(), "scenario"))
 	}
 	found := len(report.Failures) + len(report.Holes)
 	if found > 0 && f.shrinkTime > 0 && cmd.Context().Err() == nil {
-		cmd.PrintErrf("shrinking %s\n", Counted(found, "failure"))
+		cmd.PrintErrf("shrinking %s\n", spelling.Count(found, "failure"))
 	}
 	unsaved := f.campaign.Save(cmd.Context(), report, f.out, f.shrinkTime)
 	if err := errors.Join(unsaved, f.deliver(cmd, report)); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/terminal"
+	"github.com/txnsim/txnsim/internal/spelling"
 )
 
 // CarriageReturn lets a line of progress be drawn over.
@@ -63,7 +64,7 @@ func (p *searchProgress) erase() {
 
 func (p *searchProgress) line(r *fuzz.Report) string {
 	seconds := time.Since(p.began).Seconds()
-	return fmt.Sprintf("%s in %.1fs, %.0f a second, %d failed", Counted(r.Runs, "run"), seconds, float64(r.Runs)/seconds, r.FailedRuns())
+	return fmt.Sprintf("%s in %.1fs, %.0f a second, %d failed", spelling.Count(r.Runs, "run"), seconds, float64(r.Runs)/seconds, r.FailedRuns())
 }
 
 // share says how near the search is to whichever of its ends comes first.

@@ -15,6 +15,7 @@ import (
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/shrink"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -53,7 +54,7 @@ func (f *reportFlags) deliver(cmd *cobra.Command, r *fuzz.Report) error {
 func describeFailure(title string, f fuzz.Failure) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s in %s, first under seed %d\n  %s\n  replay: %s\n",
-		title, Counted(f.Count, "run"), f.Seed, hanging(f.Message), f.Replay)
+		title, spelling.Count(f.Count, "run"), f.Seed, hanging(f.Message), f.Replay)
 	if f.Count > 1 {
 		fmt.Fprintf(&text, "  seeds:  %s\n", describeSeeds(f.Seeds, f.Count))
 	}
@@ -68,10 +69,10 @@ func describeFailure(title string, f fuzz.Failure) string {
 		fmt.Fprintf(&text, "  needs:  %s\n", strings.Join(f.Behavior.Defects, ", "))
 	}
 	if s := f.Shrunk; s != nil {
-		fmt.Fprintf(&text, "  shrunk to %s, failing under %d of %d seeds\n", Counted(s.Steps, "step"), s.FailingSeeds, shrink.Seeds)
+		fmt.Fprintf(&text, "  shrunk to %s, failing under %d of %d seeds\n", spelling.Count(s.Steps, "step"), s.FailingSeeds, shrink.Seeds)
 	}
 	if f.Recurs != nil {
-		fmt.Fprintf(&text, "  recurs in %d of %s under its own seed\n", f.Recurs.Failed, Counted(f.Recurs.Runs, "run"))
+		fmt.Fprintf(&text, "  recurs in %d of %s under its own seed\n", f.Recurs.Failed, spelling.Count(f.Recurs.Runs, "run"))
 	}
 	if f.File != "" {
 		fmt.Fprintf(&text, "  saved:  %s\n", f.ReplayFile)
@@ -98,7 +99,7 @@ func describeKnown(known fuzz.Known) string {
 	case known.Count == 0:
 		return ""
 	}
-	return fmt.Sprintf("known: %s in %s, under %s\n", known.File, Counted(known.Count, "run"), describeSeeds(known.Seeds, known.Count))
+	return fmt.Sprintf("known: %s in %s, under %s\n", known.File, spelling.Count(known.Count, "run"), describeSeeds(known.Seeds, known.Count))
 }
 
 func describeFindings(r *fuzz.Report) string {
@@ -117,13 +118,13 @@ func describeFindings(r *fuzz.Report) string {
 			paintVerdict(checker.Unknown, "inconclusive"), run.Seed, run.Reason, run.Replay)
 	}
 	if more := r.InconclusiveRuns + r.Stalled - len(r.Inconclusive); more > 0 {
-		fmt.Fprintf(&text, "and %s\n", Counted(more, "more inconclusive run"))
+		fmt.Fprintf(&text, "and %s\n", spelling.Count(more, "more inconclusive run"))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(r.Allowed)) {
-		fmt.Fprintf(&text, "allowed: %s in %s\n", kind, Counted(r.Allowed[kind], "run"))
+		fmt.Fprintf(&text, "allowed: %s in %s\n", kind, spelling.Count(r.Allowed[kind], "run"))
 	}
 	if r.Differed > 0 {
-		fmt.Fprintf(&text, "replays: %d of the %s that ran twice differed\n", r.Differed, Counted(r.Replayed, "seed"))
+		fmt.Fprintf(&text, "replays: %d of the %s that ran twice differed\n", r.Differed, spelling.Count(r.Replayed, "seed"))
 	}
 	for _, line := range r.NoteLines() {
 		fmt.Fprintln(&text, line)
@@ -152,20 +153,20 @@ func (f *reportFlags) describeProbes(r *fuzz.Report) string {
 }
 
 func describeTotals(r *fuzz.Report, words countWords) string {
-	seeds := Counted(len(r.Parts), "part")
+	seeds := spelling.Count(len(r.Parts), "part")
 	if len(r.Parts) == 1 {
 		seeds = r.Parts[0].String()
 	}
 	var checkersOff string
 	if r.CheckersOffRuns > 0 {
-		checkersOff = "; " + harness.CheckersOffText + " in " + Counted(r.CheckersOffRuns, "run")
+		checkersOff = "; " + harness.CheckersOffText + " in " + spelling.Count(r.CheckersOffRuns, "run")
 	}
 	text := fmt.Sprintf("%s: %s (%s), %d failed; %s %s, %s %s, %s unknown; %s%s; txnsim %s\n",
-		paintVerdict(r.Verdict, string(r.Verdict)), Counted(r.Runs, "run"), seeds, r.FailedRuns(),
-		Counted(r.Committed, words.unit), words.committed, humanize.Comma(int64(r.Aborted)), words.aborted, humanize.Comma(int64(r.Unknown)),
-		Counted(r.Faults, "fault"), checkersOff, r.Version)
+		paintVerdict(r.Verdict, string(r.Verdict)), spelling.Count(r.Runs, "run"), seeds, r.FailedRuns(),
+		spelling.Count(r.Committed, words.unit), words.committed, humanize.Comma(int64(r.Aborted)), words.aborted, humanize.Comma(int64(r.Unknown)),
+		spelling.Count(r.Faults, "fault"), checkersOff, r.Version)
 	if len(r.Holes) > 0 {
-		text += fmt.Sprintf("  %s did harm, and only something new counts as a failure\n", Counted(len(r.Holes), "known hole"))
+		text += fmt.Sprintf("  %s did harm, and only something new counts as a failure\n", spelling.Count(len(r.Holes), "known hole"))
 	}
 	if len(r.Parts) > 1 && r.Asked != nil {
 		// Searches that were cut short end at different seeds, so no one range says what ran.

@@ -10,8 +10,6 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/fatih/color"
 	"golang.org/x/term"
 
@@ -40,11 +38,6 @@ func VerdictStatus(v checker.Verdict) Status {
 func paintVerdict(v checker.Verdict, text string) string {
 	colours := map[checker.Verdict]color.Attribute{checker.Pass: color.FgGreen, checker.Fail: color.FgRed, checker.Unknown: color.FgYellow}
 	return terminal.Trusted(color.New(colours[v], color.Bold).Sprint(terminal.Escape(text)))
-}
-
-// Counted returns a phrase such as "1 run" or "2,500 runs".
-func Counted(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
 // hanging indents all lines of a message but the first.

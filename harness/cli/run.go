@@ -14,6 +14,7 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/output"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -136,7 +137,7 @@ all:
 	}
 	if err == nil && runs > 1 && !f.json {
 		err = PrintText(cmd.OutOrStdout(), fmt.Sprintf("\n%s: %d passed, %d failed, %d inconclusive\n",
-			Counted(runs, "run"), verdicts[checker.Pass], verdicts[checker.Fail], verdicts[checker.Unknown]))
+			spelling.Count(runs, "run"), verdicts[checker.Pass], verdicts[checker.Fail], verdicts[checker.Unknown]))
 	}
 	switch err = errors.Join(err, writeJUnit(f.files, f.junit, cmd.CommandPath(), cases)); {
 	case err != nil:
@@ -230,7 +231,7 @@ func (r shownRun) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s: %d %s, %d %s, %d unknown, %s, %d events, digest %s", paintVerdict(r.Verdict, string(r.Verdict)),
 		strings.TrimPrefix(fmt.Sprintf("%s, seed %d", r.File, r.Seed), ", "),
-		r.Committed, r.words.committed, r.Aborted, r.words.aborted, r.Unknown, Counted(r.Faults, "fault"), r.Events, r.Digest)
+		r.Committed, r.words.committed, r.Aborted, r.words.aborted, r.Unknown, spelling.Count(r.Faults, "fault"), r.Events, r.Digest)
 	if r.CheckersOff {
 		text.WriteString("; " + harness.CheckersOffText)
 	}

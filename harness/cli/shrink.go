@@ -9,6 +9,7 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/shrink"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -85,7 +86,7 @@ func (f *shrinkFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Context().Err() != nil {
 		cmd.PrintErrln("this is the best that was found before the interrupt")
 	}
-	cmd.PrintErrf("%s in %s, under %d of %d seeds\n", result.Violation.Kind, Counted(result.Steps, "step"), result.FailingSeeds, shrink.Seeds)
+	cmd.PrintErrf("%s in %s, under %d of %d seeds\n", result.Violation.Kind, spelling.Count(result.Steps, "step"), result.FailingSeeds, shrink.Seeds)
 	return err
 }
 

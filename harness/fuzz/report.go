@@ -7,8 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -155,24 +158,30 @@ func (r *Report) decide() {
 	case r.Interrupted:
 		r.Reason = "the campaign was interrupted"
 	case r.Uncompared > 0:
-		r.Reason = fmt.Sprintf("%d failed runs were too many to compare with the known ones: run fewer seeds, or without the features that fail", r.Uncompared)
+		r.Reason = fmt.Sprintf("there were too many failures to compare %s with the known ones: run fewer seeds, or without the features that fail",
+			spelling.Count(r.Uncompared, "failed run"))
 	case r.StoppedEarly:
 		r.Reason = "the search stopped at a failure that then proved to be a known one"
 	case r.Stalled > 0:
 		r.Reason = "a seed ran for most of the search, and did not finish"
 	case r.InconclusiveRuns > 0:
-		r.Reason = fmt.Sprintf("%d of %d runs were inconclusive", r.InconclusiveRuns, r.Runs)
+		r.Reason = fmt.Sprintf("%s %s inconclusive", r.Share(r.InconclusiveRuns), english.PluralWord(r.InconclusiveRuns, "was", "were"))
 	case focus != "" && r.Probes[focus]*focusShare < r.Runs && r.Probes[focus] < focusEnough:
-		r.Reason = fmt.Sprintf("only %d of %d runs reached %s", r.Probes[focus], r.Runs, focus)
+		r.Reason = fmt.Sprintf("only %s reached %s", r.Share(r.Probes[focus]), focus)
 	default:
 		r.Verdict = checker.Pass
 	}
 }
 
+// Share words some of the report's runs, as in "3 of 200 runs".
+func (r *Report) Share(runs int) string {
+	return fmt.Sprintf("%d of %d %s", runs, r.Runs, english.PluralWord(r.Runs, "run", ""))
+}
+
 // NoteLines returns each note with the number of runs that had it.
 func (r *Report) NoteLines() (lines []string) {
 	for _, note := range slices.Sorted(maps.Keys(r.Notes)) {
-		lines = append(lines, fmt.Sprintf("note, in %d of %d runs: %s", r.Notes[note], r.Runs, note))
+		lines = append(lines, fmt.Sprintf("note, in %s: %s", r.Share(r.Notes[note]), note))
 	}
 	return lines
 }

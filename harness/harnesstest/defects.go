@@ -7,6 +7,7 @@ import (
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/fuzz"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -33,7 +34,7 @@ func Defects(t *testing.T, system harness.System, last sim.Seed, mostFaults int)
 				}
 			}
 			if begun > mostFaults || generated {
-				t.Errorf("want explicit steps with at most %d faults, but it shrinks to\n%s", mostFaults, plan)
+				t.Errorf("want explicit steps with at most %s, but it shrinks to\n%s", spelling.Count(mostFaults, "fault"), plan)
 			}
 		})
 	}

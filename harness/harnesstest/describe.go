@@ -34,7 +34,7 @@ func (o Options) describe(t testing.TB, r *fuzz.Report) string {
 	replayThroughTest(t, r)
 	var text strings.Builder
 	for _, f := range r.Failures {
-		fmt.Fprintf(&text, "%d of %d runs failed like seed %d: %s\n\n%s\n", f.Count, r.Runs, f.Seed, f.Violation, f.Scenario)
+		fmt.Fprintf(&text, "%s failed like seed %d: %s\n\n%s\n", r.Share(f.Count), f.Seed, f.Violation, f.Scenario)
 		if !f.Hang {
 			trouble = errors.Join(trouble, tell(ctx, &text, f))
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/syntax"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -79,7 +80,7 @@ func (c Call) Validate(s *harness.Scope) {
 	s.DeclareClient(c.Client)
 	s.Duration("a timeout", c.Timeout, 0)
 	if len(c.Args) != len(c.Kind.Params) {
-		s.Failf("%s takes %d arguments, not %d", c.Kind.Name, len(c.Kind.Params), len(c.Args))
+		s.Failf("%s takes %s, not %d", c.Kind.Name, spelling.Count(len(c.Kind.Params), "argument"), len(c.Args))
 		return
 	}
 	for i, param := range c.Kind.Params {

@@ -1,4 +1,5 @@
-// Package spelling words the error for an unknown name. It suggests a valid name if one is close, and otherwise lists the choices.
+// Package spelling words what many messages share: a count with its noun, and the error for an unknown name.
+// That error suggests a valid name if one is close, and otherwise lists the choices.
 package spelling
 
 import (

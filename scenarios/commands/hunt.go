@@ -20,6 +20,7 @@ import (
 	"github.com/txnsim/txnsim/harness/cli"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/shrink"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/scenarios/hunt"
 	"github.com/txnsim/txnsim/scenarios/script"
 )
@@ -154,7 +155,7 @@ func (f *huntFlags) print(cmd *cobra.Command, results []*hunt.Result) error {
 	fmt.Fprintf(&text, "| **Median** | | %d/%d | %s | | | %s | %d/%d |\n",
 		found, len(results)*f.Starts, searchCells(all), shrinkCells(all), blind, len(results))
 	fmt.Fprintf(&text, "\nMedians of %s, with %s and at most %s each; txnsim %s.\n",
-		cli.Counted(f.Starts, "start"), cli.Counted(f.Jobs, "job"), f.Time, harness.Version())
+		spelling.Count(f.Starts, "start"), spelling.Count(f.Jobs, "job"), f.Time, harness.Version())
 	return cli.PrintText(cmd.OutOrStdout(), text.String())
 }
 

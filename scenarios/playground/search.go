@@ -10,6 +10,7 @@ import (
 	"github.com/txnsim/txnsim/harness/explore"
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/shrink"
+	"github.com/txnsim/txnsim/internal/spelling"
 )
 
 // fuzzSeeds is how many seeds Fuzz tries, from the job's own.
@@ -90,7 +91,7 @@ func (j *job) shrink(ctx context.Context, failure fuzz.Failure, progress func(st
 	shrunk, err := shrink.Shrink(ctx, plan, shrink.Options{Kind: failure.Kind})
 	switch {
 	case err == nil:
-		finding = Finding{fmt.Sprintf("Shrunk to %d steps", shrunk.Steps), []string{shrunk.Violation.String()}, shrunk.Scenario.String()}
+		finding = Finding{"Shrunk to " + spelling.Count(shrunk.Steps, "step"), []string{shrunk.Violation.String()}, shrunk.Scenario.String()}
 	case ctx.Err() == nil:
 		return Reply{}, err
 	}

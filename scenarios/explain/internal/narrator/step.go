@@ -4,6 +4,7 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/operation"
 	"github.com/txnsim/txnsim/harness/story/transcript"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/scenarios/app"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/txn"
@@ -19,7 +20,7 @@ func (n *Narrator) stepBegan(step harness.Step, ask *transcript.Note) {
 	case app.LoseCommit:
 		n.commitToBeLost(a, ask)
 	case operation.Workload:
-		ask.Word("the workload starts: %d clients share %d operations", a.Clients, a.Operations)
+		ask.Word("the workload starts: %s for %s", spelling.Count(a.Operations, "operation"), spelling.Count(a.Clients, "client"))
 	case script.Transfer:
 		n.plannedChange(ask, a.Key).Word("%s starts a planned transfer of %s to %s", n.pdLeader, n.regionName(a.Key), a.To)
 	case script.Split:
@@ -48,7 +49,8 @@ func (n *Narrator) stepBegan(step harness.Step, ask *transcript.Note) {
 		ask.Keys = []string{string(a.Key)}
 		ask.Word("%s believes that %s leads %s", n.actor(a.Client), a.Store, n.regionName(a.Key))
 	case script.Workload:
-		ask.Word("the %s workload starts: %d clients share %d transactions on %d keys", a.Name, a.Clients, a.Txns, a.Keys)
+		ask.Word("the %s workload starts: %s on %s, for %s",
+			a.Name, spelling.Count(a.Txns, "transaction"), spelling.Count(a.Keys, "key"), spelling.Count(a.Clients, "client"))
 	}
 }
 
