@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/memlock"
 	"github.com/txnsim/txnsim/sim/seeded"
 	"github.com/txnsim/txnsim/txn"
@@ -128,7 +129,7 @@ func (p *peer) check(t *rapid.T) {
 
 func TestTablesFollowPlainMaps(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		budget := &memlock.Budget{Rules: txn.NewRules(txn.Variants{}, 0), PeerLimit: peerLimit, StoreLimit: storeLimit}
+		budget := &memlock.Budget{Rules: txn.NewRules(txn.Variants{}, defect.Set{}), PeerLimit: peerLimit, StoreLimit: storeLimit}
 		var a, b peer
 		for _, p := range []*peer{&a, &b} {
 			*p = peer{table: memlock.New(budget), status: memlock.Normal, entries: map[txn.Key]entry{}}
@@ -146,7 +147,7 @@ func TestTablesFollowPlainMaps(t *testing.T) {
 }
 
 func TestCheckNamesWhatChanged(t *testing.T) {
-	table := memlock.New(&memlock.Budget{Rules: txn.NewRules(txn.Variants{}, 0)})
+	table := memlock.New(&memlock.Budget{Rules: txn.NewRules(txn.Variants{}, defect.Set{})})
 	table.Set(memlock.TransferringLeader, txn.Stamp{Term: 5, Version: 7})
 	if err := table.Check(txn.Stamp{Term: 5, Version: 7}); err != nil {
 		t.Errorf("a frozen table cannot be read: %v", err)

@@ -3,11 +3,12 @@ package client
 import (
 	"testing"
 
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/txn"
 )
 
 func TestOnlyTheLatestFinalStatusesAreCached(t *testing.T) {
-	c := &Client{shared: &shared{rules: txn.NewRules(txn.Variants{}, 0)}}
+	c := &Client{shared: &shared{rules: txn.NewRules(txn.Variants{}, defect.Set{})}}
 	for start := txn.Timestamp(1); start <= 2049; start++ {
 		c.cacheStatus(start, &txn.Response{Status: txn.StatusRolledBack})
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/deadlock"
@@ -34,7 +35,7 @@ func newStore(t *testing.T) *store {
 	world.New(s.sim, world.DefaultConfig()).Add("s1", func(h *world.Host) world.Receiver {
 		detector := deadlock.New(h, 1, config, txn.NewPDLink(h))
 		detector.Reset(true)
-		s.Manager = lockwait.New(h, 1, config, txn.NewRules(txn.Variants{}, 0), detector)
+		s.Manager = lockwait.New(h, 1, config, txn.NewRules(txn.Variants{}, defect.Set{}), detector)
 		return nil
 	}).Start()
 	return s

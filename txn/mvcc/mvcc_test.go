@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/memlock"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/engine"
@@ -21,9 +22,9 @@ type region struct {
 }
 
 func newRegion(inMemory bool) *region {
-	table := memlock.New(&memlock.Budget{Rules: txn.NewRules(txn.Variants{}, 0), PeerLimit: 1 << 20, StoreLimit: 1 << 20})
+	table := memlock.New(&memlock.Budget{Rules: txn.NewRules(txn.Variants{}, defect.Set{}), PeerLimit: 1 << 20, StoreLimit: 1 << 20})
 	table.Set(memlock.Normal, txn.Stamp{})
-	rules := txn.NewRules(txn.Variants{AmendLostLocks: true, PrewriteKillsHolder: true}, 0)
+	rules := txn.NewRules(txn.Variants{AmendLostLocks: true, PrewriteKillsHolder: true}, defect.Set{})
 	config := &txn.StoreConfig{ShortValueLimit: 2, ResolveLockBatch: 10}
 	return &region{mvcc.Snapshot{Engine: new(engine.Engine), Table: table, Config: config, Rules: rules}, table, inMemory}
 }
