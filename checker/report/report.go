@@ -27,12 +27,12 @@ type Result struct {
 	// Reason says what was left undecided.
 	Reason    string    `json:"reason,omitempty"`
 	Anomalies []Anomaly `json:"anomalies"`
-	// Omitted counts the anomalies past the first [MaxPerKind] of each kind.
+	// Omitted counts the anomalies past the first five of each kind.
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// MaxPerKind is the most anomalies of one kind that a Result describes.
-const MaxPerKind = 5
+// maxPerKind is the most anomalies of one kind that a Result describes.
+const maxPerKind = 5
 
 // An Anomaly is one proof that a history breaks its model.
 type Anomaly struct {
@@ -129,7 +129,7 @@ func (b *Builder) add(a Anomaly, ops []int) {
 			same++
 		}
 	}
-	if same == MaxPerKind {
+	if same == maxPerKind {
 		b.result.Omitted++
 		return
 	}

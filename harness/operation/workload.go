@@ -10,11 +10,11 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// WorkloadName is the name of the workload that draws a system's operations.
-const WorkloadName = "operations"
+// workloadName is the name of the workload that draws a system's operations.
+const workloadName = "operations"
 
-// MaxOperations is the limit on all workloads of one plan together.
-const MaxOperations = 10_000_000
+// maxOperations is the limit on all workloads of one plan together.
+const maxOperations = 10_000_000
 
 // Workload is the step in which some clients run operations that the seed draws.
 type Workload struct {
@@ -30,12 +30,12 @@ var defaultWorkload = Workload{Clients: 3, Operations: 100}
 
 // WorkloadInfo describes Workload for a catalog.
 func WorkloadInfo() harness.WorkloadInfo {
-	return harness.WorkloadInfo{Name: WorkloadName, Summary: "the system's own operations, with arguments drawn at random", Default: defaultWorkload.String()}
+	return harness.WorkloadInfo{Name: workloadName, Summary: "the system's own operations, with arguments drawn at random", Default: defaultWorkload.String()}
 }
 
 // ParseWorkload reads what follows the verb workload.
 func ParseWorkload(l *harness.Line) harness.Action {
-	l.OneOf("workload", []string{WorkloadName})
+	l.OneOf("workload", []string{workloadName})
 	w := defaultWorkload
 	l.Options(w.options()...)
 	return w
@@ -51,7 +51,7 @@ func (w *Workload) options() []syntax.Option {
 	}
 }
 
-func (w Workload) String() string { return "workload " + WorkloadName + syntax.Print(w.options()...) }
+func (w Workload) String() string { return "workload " + workloadName + syntax.Print(w.options()...) }
 
 // Traits implements harness.Action.
 func (w Workload) Traits() harness.Traits {
@@ -61,8 +61,8 @@ func (w Workload) Traits() harness.Traits {
 // Validate implements harness.Action.
 func (w Workload) Validate(s *harness.Scope) {
 	s.DeclareWorkload(w.Clients)
-	s.Fail(syntax.InRange("count", w.Operations, 1, MaxOperations))
-	s.Count("the number of operations", w.Operations, MaxOperations)
+	s.Fail(syntax.InRange("count", w.Operations, 1, maxOperations))
+	s.Count("the number of operations", w.Operations, maxOperations)
 	s.Duration("think", w.Think, 0)
 	s.Duration("timeout", w.Timeout, 0)
 	s.Fail(syntax.InRange("hurried", w.Hurried, 0, 100))

@@ -19,8 +19,8 @@ const (
 	Arrow      = "=>"
 )
 
-// MaxWords bounds the memory that one line takes. It leaves room for a million keys and their results.
-const MaxWords = 2_000_100
+// maxWords bounds the memory that one line takes. It leaves room for a million keys and their results.
+const maxWords = 2_000_100
 
 // A Word is one word of a line, without its quotes.
 type Word struct {
@@ -71,8 +71,8 @@ func Split(line string) ([]Word, error) {
 		if line == "" || line[0] == '#' {
 			return words, nil
 		}
-		if len(words) == MaxWords {
-			return nil, fmt.Errorf("a line has at most %d words", MaxWords)
+		if len(words) == maxWords {
+			return nil, fmt.Errorf("a line has at most %d words", maxWords)
 		}
 		word, rest, err := cutWord(line)
 		if err != nil {

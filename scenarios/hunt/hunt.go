@@ -18,8 +18,8 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// Spacing is how far apart the first seeds of the searches are. The first of all is 1.
-const Spacing = 1_000_000_000
+// spacing is how far apart the first seeds of the searches are. The first of all is 1.
+const spacing = 1_000_000_000
 
 // Options say how hard to look.
 type Options struct {
@@ -82,7 +82,7 @@ func Defect(ctx context.Context, entry defect.Entry, o Options) (*Result, error)
 	r := &Result{Defect: entry.Name, Origin: entry.Origin}
 	target := fuzz.Target{System: o.System, Defects: []string{entry.Name}}
 	for i := range o.Starts {
-		s, err := o.search(ctx, target, fuzz.Seeds{First: 1 + sim.Seed(i)*Spacing, Last: fuzz.Endless}, o.Time)
+		s, err := o.search(ctx, target, fuzz.Seeds{First: 1 + sim.Seed(i)*spacing, Last: fuzz.Endless}, o.Time)
 		if err != nil {
 			return nil, err
 		}

@@ -29,8 +29,7 @@ const (
 	notable = transcript.Notable
 )
 
-// rawClient is who raw commands say that they come from.
-const rawClient = "raw"
+const rawClient = script.RawClient
 
 // A Narrator reads the events of one run, in order. It implements transcript.Narrator.
 type Narrator struct {
