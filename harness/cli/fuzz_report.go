@@ -70,6 +70,9 @@ func describeFailure(title string, f fuzz.Failure) string {
 	}
 	if s := f.Shrunk; s != nil {
 		fmt.Fprintf(&text, "  shrunk to %s, failing under %d of %d seeds\n", spelling.Count(s.Steps, "step"), s.FailingSeeds, shrink.Seeds)
+		if s.Stopped {
+			text.WriteString("  shrinking was stopped before its end; the command shrink can go on from the saved file\n")
+		}
 	}
 	if f.Recurs != nil {
 		fmt.Fprintf(&text, "  recurs in %d of %s under its own seed\n", f.Recurs.Failed, spelling.Count(f.Recurs.Runs, "run"))

@@ -39,6 +39,8 @@ type Shrunk struct {
 	Steps int `json:"steps"`
 	// FailingSeeds is under how many of shrink.Seeds seeds it fails.
 	FailingSeeds int `json:"failing_seeds"`
+	// Stopped says that a time limit or an interrupt ended the shrinking, so a shorter scenario may exist.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // failureOf returns the failure of one run.

@@ -62,9 +62,10 @@ func (t Target) shrinkOrKeep(ctx context.Context, f Failure, s *harness.Plan, li
 	defer cancel()
 	if ctx.Err() == nil && f.Kind != KindDiverged {
 		if small, err := shrink.Shrink(ctx, s, shrink.Options{Kind: f.Kind, Hole: f.hole(), Allow: t.Allow}); err == nil {
-			f.Scenario, f.Shrunk = small.Scenario, &Shrunk{small.Steps, small.FailingSeeds}
+			f.Scenario = small.Scenario
+			f.Shrunk = &Shrunk{Steps: small.Steps, FailingSeeds: small.FailingSeeds, Stopped: ctx.Err() != nil}
 			// What is left of a run that ran out of time still does much that its bug does not need.
-			if ctx.Err() == nil {
+			if !f.Shrunk.Stopped {
 				f.Behavior, _, _ = t.observe(ctx, small.Scenario, small.Violation.Kind)
 			}
 			return f

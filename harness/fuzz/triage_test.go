@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -137,5 +138,30 @@ func TestAFailureListsBoundedSeeds(t *testing.T) {
 	}
 	if f := r.Failures[0]; f.Count != 2*MostSeeds || f.Seed != 1 || len(f.Seeds) != MostSeeds || slices.Max(f.Seeds) != MostSeeds {
 		t.Errorf("seed %d stands for %d runs, and lists %d", f.Seed, f.Count, len(f.Seeds))
+	}
+}
+
+// An interrupter is a system that calls a function as each run boots.
+type interrupter struct {
+	harness.System
+	interrupt func()
+}
+
+func (s *interrupter) Boot(env *harness.Env) (harness.Instance, error) {
+	s.interrupt()
+	return s.System.Boot(env)
+}
+
+func TestShrinkingThatWasStoppedSaysSo(t *testing.T) {
+	system := &interrupter{toy("alpha"), func() {}}
+	r := mustSearch(t, Campaign{Target: Target{System: system}, Seeds: toySeeds, FailFast: true})
+	if r.Target.Reduce(t.Context(), r.Failures[0], time.Hour).Shrunk.Stopped {
+		t.Error("shrinking that came to its end counts as stopped")
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	system.interrupt = cancel
+	if !r.Target.Reduce(ctx, r.Failures[0], time.Hour).Shrunk.Stopped {
+		t.Error("shrinking that was stopped does not say so")
 	}
 }

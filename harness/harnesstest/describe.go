@@ -30,11 +30,15 @@ func (o Options) describe(t testing.TB, r *fuzz.Report) string {
 	}
 	// In a cleanup, the test's own context is already done.
 	ctx := context.WithoutCancel(t.Context())
-	trouble := fuzz.Campaign{}.Save(ctx, r, dir, cmp.Or(o.ShrinkTime, usualShrinkTime))
+	shrinkTime := cmp.Or(o.ShrinkTime, usualShrinkTime)
+	trouble := fuzz.Campaign{}.Save(ctx, r, dir, shrinkTime)
 	replayThroughTest(t, r)
 	var text strings.Builder
 	for _, f := range r.Failures {
 		fmt.Fprintf(&text, "%s failed like seed %d: %s\n\n%s\n", r.Share(f.Count), f.Seed, f.Violation, f.Scenario)
+		if f.Shrunk != nil && f.Shrunk.Stopped {
+			fmt.Fprintf(&text, "Shrinking stopped at its limit of %s, Options.ShrinkTime, so a shorter scenario may exist.\n\n", shrinkTime)
+		}
 		if !f.Hang {
 			trouble = errors.Join(trouble, tell(ctx, &text, f))
 		}
