@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness/syntax"
+	"github.com/txnsim/txnsim/internal/spelling"
 )
 
 // The keywords of a result.
@@ -43,8 +45,8 @@ func (w ResultWord) String() string {
 	return faults.Word(w.Text)
 }
 
-// FormatResult returns words as they follow => in a file.
-func FormatResult(words []ResultWord) string {
+// formatResult returns words as they follow => in a file.
+func formatResult(words []ResultWord) string {
 	return strings.Join(mapSlice(words, ResultWord.String), " ")
 }
 
@@ -70,6 +72,18 @@ func alternatives(want []ResultWord) (parts [][]ResultWord) {
 		}
 		want = want[end+1:]
 	}
+}
+
+// checkOneValue refuses a result that a step which gives a single value could never have.
+func checkOneValue(want []ResultWord) error {
+	switch {
+	case len(want) == 1 && want[0].Is(wordNone):
+		return errors.New(`this step never gives none: write ok for an empty result, or "none" in quotes for that value`)
+	case len(want) <= 1 || alternatives(want) != nil || len(want) == 2 && want[0].Is(wordError):
+		return nil
+	}
+	return fmt.Errorf("this step cannot give %.64q: write one value, in quotes if it has spaces, or else ok, unknown or error NAME, "+
+		"which or can join", formatResult(want))
 }
 
 // An Answer is the result that a step has in a run. The zero Answer has no words yet.
@@ -119,7 +133,7 @@ func (a *Answer) AddValue(value string) { a.words = append(a.words, answerWord{t
 func (a *Answer) AddNone() { a.words = append(a.words, answerWord{wordNone, true}) }
 
 func (a Answer) String() string {
-	return FormatResult(mapSlice(a.words, func(w answerWord) ResultWord {
+	return formatResult(mapSlice(a.words, func(w answerWord) ResultWord {
 		if w.keyword {
 			return ResultWord{Text: w.text}
 		}
@@ -135,11 +149,14 @@ func (a Answer) Matches(want []ResultWord) bool {
 
 // mismatch words the difference from a result that the answer does not match.
 func (a Answer) mismatch(want []ResultWord) string {
-	text := fmt.Sprintf("expected %s, got %s", FormatResult(want), a)
+	text := fmt.Sprintf("expected %s, got %s", formatResult(want), a)
 	if a.Detail != "" {
 		text += " (" + a.Detail + ")"
 	}
-	// It cannot be refused as the file is read, because a key may hold that word.
+	// Neither slip can be refused as the file is read, because a key may hold that word.
+	if meant, found := spelling.Suggest(want[0].Text, resultKeywords); found && !want[0].Literal && len(want) == 1 && a.is([]ResultWord{{Text: meant}}) {
+		text += fmt.Sprintf("; did you mean %q?", meant)
+	}
 	isOr := func(w ResultWord) bool { return w.Is(wordOr) }
 	if alternatives(want) == nil && len(want) > 2 && slices.ContainsFunc(want[1:len(want)-1], isOr) {
 		text += `; "or" is a value here, since it joins only ok, unknown and errors`

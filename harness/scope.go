@@ -134,6 +134,9 @@ func (s *Scope) step(step Step) {
 		s.Failf("this step has no result, so it takes no =>")
 	}
 	s.result(step.Want)
+	if traits.GivesOneValue {
+		s.Fail(checkOneValue(step.Want))
+	}
 }
 
 func (s *Scope) result(want []ResultWord) {
@@ -146,7 +149,7 @@ func (s *Scope) result(want []ResultWord) {
 	}
 	for _, part := range parts {
 		if len(part) > 1 && part[0].Is(wordError) {
-			s.OneOf("error", FormatResult(part[1:]), s.Catalog.Errors)
+			s.OneOf("error", formatResult(part[1:]), s.Catalog.Errors)
 		}
 	}
 }

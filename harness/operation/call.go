@@ -69,7 +69,7 @@ func (c Call) Text() string {
 
 // Traits implements harness.Action.
 func (c Call) Traits() harness.Traits {
-	return harness.Traits{HasResult: true, GivesValues: true, Client: c.Client, Begins: true, Operations: 1}
+	return harness.Traits{HasResult: true, GivesValues: true, GivesOneValue: true, Client: c.Client, Begins: true, Operations: 1}
 }
 
 // Validate implements harness.Action.
