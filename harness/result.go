@@ -26,6 +26,8 @@ type Result struct {
 	// KnownDefect is set if the system has traced an unknown verdict to one. A failure has them in its violations.
 	KnownDefect *KnownDefect `json:"known_defect,omitempty"`
 
+	// Operations counts the calls of each of a user's operations, by its name.
+	Operations map[string]Calls `json:"-"`
 	// Suspects are the known defects that the run met.
 	Suspects []Suspect `json:"-"`
 	// Probes are those that the run reached, with how often.
@@ -68,6 +70,37 @@ func (c *Counts) Add(other Counts) {
 	c.Faults += other.Faults
 	c.Events += other.Events
 	c.RaftEntries += other.RaftEntries
+}
+
+// CountOutcome counts one transaction or operation.
+func (c *Counts) CountOutcome(outcome history.Outcome) {
+	switch outcome {
+	case history.OK:
+		c.Committed++
+	case history.Fail:
+		c.Aborted++
+	default:
+		c.Unknown++
+	}
+}
+
+// Calls counts the calls of one operation, and those of them that succeeded.
+type Calls struct {
+	Made      int `json:"calls"`
+	Succeeded int `json:"succeeded"`
+}
+
+// CountCall counts one call of a user's operation.
+func (r *Result) CountCall(name string, succeeded bool) {
+	if r.Operations == nil {
+		r.Operations = map[string]Calls{}
+	}
+	calls := r.Operations[name]
+	calls.Made++
+	if succeeded {
+		calls.Succeeded++
+	}
+	r.Operations[name] = calls
 }
 
 // Measures are how the system performed, in simulated time, from the first step until the workloads were done.

@@ -21,7 +21,7 @@ func (c *cluster) Perform(t *sim.Task, call operation.Call) harness.Answer {
 
 // checkApp is the rest of Check for a system that has an application.
 func (c *cluster) checkApp() (unchecked string) {
-	succeeded := c.app.Count(&c.env.Result.Counts)
+	succeeded := c.app.Count()
 	if !c.app.Unrecorded() {
 		objected := c.checkTimestamps()
 		c.checkWorkloads()

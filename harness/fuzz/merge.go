@@ -108,6 +108,7 @@ func (r *Report) add(other *Report) {
 	r.InconclusiveRuns += other.InconclusiveRuns
 	r.Interrupted = r.Interrupted || other.Interrupted
 	r.Add(other.Counts)
+	r.addCalls(other.Operations)
 	r.list(other.Inconclusive...)
 	for _, f := range other.Failures {
 		r.addFailure(f)

@@ -57,6 +57,8 @@ type Report struct {
 	Probes  map[string]int `json:"probes"`
 	// Notes counts the runs that had each note, such as that of a rule that never matched. Generated scenarios give none.
 	Notes map[string]int `json:"notes"`
+	// Operations counts the calls of each of a user's operations.
+	Operations map[string]harness.Calls `json:"operations,omitempty"`
 	// CheckersOffRuns counts the runs in which a raw step turned the checkers off.
 	CheckersOffRuns int `json:"checkers_off_runs,omitempty"`
 }
@@ -102,6 +104,7 @@ func newReport(file string, target Target) *Report {
 func (r *Report) count(t *trial) {
 	r.Runs++
 	r.Add(t.Counts)
+	r.addCalls(t.Operations)
 	if t.replayed {
 		r.Replayed++
 	}
@@ -132,6 +135,18 @@ func (r *Report) count(t *trial) {
 	} else if t.Verdict == checker.Unknown {
 		r.InconclusiveRuns++
 		r.list(Inconclusive{t.Seed, t.Reason, t.replay})
+	}
+}
+
+func (r *Report) addCalls(operations map[string]harness.Calls) {
+	for name, calls := range operations {
+		if r.Operations == nil {
+			r.Operations = map[string]harness.Calls{}
+		}
+		sum := r.Operations[name]
+		sum.Made += calls.Made
+		sum.Succeeded += calls.Succeeded
+		r.Operations[name] = sum
 	}
 }
 
@@ -178,10 +193,15 @@ func (r *Report) Share(runs int) string {
 	return fmt.Sprintf("%d of %d %s", runs, r.Runs, english.PluralWord(r.Runs, "run", ""))
 }
 
-// NoteLines returns each note with the number of runs that had it.
+// NoteLines returns each note with the number of runs that had it, and one for each operation that never succeeded.
 func (r *Report) NoteLines() (lines []string) {
 	for _, note := range slices.Sorted(maps.Keys(r.Notes)) {
 		lines = append(lines, fmt.Sprintf("note, in %s: %s", r.Share(r.Notes[note]), note))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Operations)) {
+		if calls := r.Operations[name]; calls.Succeeded == 0 {
+			lines = append(lines, fmt.Sprintf("note: the operation %s never succeeded in %s, so little of it was tested", name, spelling.Count(calls.Made, "call")))
+		}
 	}
 	return lines
 }

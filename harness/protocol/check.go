@@ -60,18 +60,7 @@ type blame struct {
 func (b *blame) Unwrap() error { return b.error }
 
 func (in *instance[C]) Check() (unchecked string) {
-	counts := &in.env.Result.Counts
-	for _, record := range in.records {
-		switch {
-		case record.Client == operation.FinalClient:
-		case record.Outcome == history.OK:
-			counts.Committed++
-		case record.Outcome == history.Fail:
-			counts.Aborted++
-		default:
-			counts.Unknown++
-		}
-	}
+	in.count()
 	in.checkPoints()
 	for _, check := range in.spec.Checks {
 		v, err := harness.ApplyRule(byProtocol, check.Name, func() error { return check.Holds(slices.Clone(in.records)) })
@@ -86,6 +75,17 @@ func (in *instance[C]) Check() (unchecked string) {
 		in.checkHistory()
 	}
 	return ""
+}
+
+// count leaves out the final operation, which is no part of the scenario.
+func (in *instance[C]) count() {
+	result := &in.env.Result
+	for _, record := range in.records {
+		if record.Client != operation.FinalClient {
+			result.CountCall(record.Name, record.OK())
+			result.CountOutcome(record.Outcome)
+		}
+	}
 }
 
 func blamed(err error) []Record {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/protocol"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/world"
@@ -103,6 +104,12 @@ func TestScenarios(t *testing.T) {
 		"defect stays-down\nA echo 3\ncrash s":                        "no-progress: 1m40s after the faults ended, ping still fails: no reply in time",
 		"A echo 10":                                                   "t.sim:1: the argument must be from 1 to 9, not 10",
 		"A echo":                                                      "t.sim:1: argument 1 of echo is missing",
+		"A ping => ok or":                                             `t.sim:1: this step cannot give "ok or"`,
+		"A ping => 1 or 2":                                            `t.sim:1: this step cannot give "1 or 2"`,
+		"A ping => eror Refused":                                      `t.sim:1: this step cannot give "eror Refused"`,
+		"A ping => none":                                              `t.sim:1: this step never gives none`,
+		"A ping => error Refused or OK":                               "pass",
+		"drop d echo.reply\nA ping => unkown":                         `expectation: t.sim:2: A ping: expected unkown, got unknown (no reply in time); did you mean "unknown"?`,
 		"s ping":                                                      `t.sim:1: "s" is reserved`,
 		"at 0s s ping":                                                `t.sim:1: "s" is reserved`,
 		"w1.1 ping":                                                   `t.sim:1: "w1.1" is reserved`,
@@ -125,6 +132,21 @@ func TestARunThatCheckedNothingOrLacksAPointIsInconclusive(t *testing.T) {
 		if !strings.HasPrefix(got, string(checker.Unknown)) || !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestACampaignNotesAnOperationThatNeverSucceeds(t *testing.T) {
+	s := spec()
+	s.Operations[1].Run = func(protocol.Node, *sim.Task, protocol.Args) (string, error) { return "", protocol.ErrRefused }
+	report, err := fuzz.Campaign{Target: fuzz.Target{System: protocol.New(s)}, Seeds: fuzz.Seeds{First: 1, Last: 5}}.Search(t.Context())
+	if err == nil {
+		report, err = fuzz.Merge(report)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if notes := report.NoteLines(); len(notes) != 1 || !strings.Contains(notes[0], "the operation echo never succeeded") {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

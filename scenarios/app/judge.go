@@ -179,17 +179,12 @@ func (r *Run) violate(v harness.Violation) {
 	r.env.Violate(v)
 }
 
-// Count adds the operations that no session has counted to a run's counts. It reports whether any operation succeeded.
-func (r *Run) Count(counts *harness.Counts) (succeeded bool) {
+// Count adds the operations to the run's result. It reports whether any of them succeeded.
+func (r *Run) Count() (succeeded bool) {
 	for _, op := range r.records {
-		switch {
-		case !op.direct:
-		case op.OK():
-			counts.Committed++
-		case op.Failed():
-			counts.Aborted++
-		default:
-			counts.Unknown++
+		r.env.Result.CountCall(op.Name, op.OK())
+		if op.direct {
+			r.env.Result.CountOutcome(op.Outcome)
 		}
 	}
 	return slices.ContainsFunc(r.records, Record.OK)
