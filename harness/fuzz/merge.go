@@ -8,6 +8,9 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/harness"
 )
@@ -15,11 +18,14 @@ import (
 // maxReportSize is in bytes, and far above that of any real report.
 const maxReportSize = 64 << 20
 
-// ReadReports reads the JSON of one report, or of several in a row.
+// ReadReports reads the JSON of one report, or of several in a row. It follows a byte-order mark, which PowerShell's > writes.
 func ReadReports(in io.Reader) (reports []*Report, err error) {
-	for decoder := json.NewDecoder(io.LimitReader(in, maxReportSize)); ; {
+	text := transform.NewReader(io.LimitReader(in, maxReportSize), unicode.BOMOverride(transform.Nop))
+	decoder := json.NewDecoder(text)
+	for {
 		r := new(Report)
-		switch err := decoder.Decode(r); {
+		err := decoder.Decode(r)
+		switch {
 		case errors.Is(err, io.EOF) && reports != nil:
 			return reports, nil
 		case errors.Is(err, io.EOF):

@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"pgregory.net/rapid"
 
 	"github.com/txnsim/txnsim/checker"
@@ -111,5 +115,18 @@ func TestGuidedAndPlainReportsDoNotMerge(t *testing.T) {
 	guided := mustSearch(t, Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{2, 2}, Corpus: openCorpus(t, t.TempDir())})
 	if _, err := Merge(throughJSON(t, plain), throughJSON(t, guided)); err == nil || !strings.Contains(err.Error(), "a corpus guided only one") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReportIsReadAsPowerShellSavesIt(t *testing.T) {
+	report, err := json.Marshal(mustSearch(t, Campaign{Target: Target{System: toy()}, Seeds: Seeds{First: 1, Last: 2}}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		file := transform.NewReader(strings.NewReader(string(report)+"\r\n"), saved.NewEncoder())
+		if read, err := ReadReports(file); err != nil || read[0].Runs != 2 {
+			t.Errorf("%s: %v", saved, err)
+		}
 	}
 }
