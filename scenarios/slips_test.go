@@ -12,6 +12,9 @@ func TestARunThatTestsLessThanWasMeantDoesNotPass(t *testing.T) {
 	for steps, want := range map[string]string{
 		"T get a=>2":                         "slip for => with a space",
 		"T get a -> 2":                       "slip for => with a space",
+		"T get a >= 2":                       "slip for => with a space",
+		"T get a --> 2":                      "slip for => with a space",
+		"T get a \u21d2 2":                   "slip for => with a space",
 		"T get a = 2":                        "slip for => with a space",
 		"T get a\u00a0=>\u00a02":             "slip for => with a space",
 		"T lock a timout=5s":                 "the option timeout",

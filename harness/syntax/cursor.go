@@ -147,7 +147,7 @@ func doubt(item Word, what string, options []Option) string {
 	meant := ""
 	switch {
 	case item.Quoted:
-	case strings.Contains(item.Text, Arrow), item.Text == "->", hasValue && strings.Trim(item.Text, "=") == "":
+	case strings.Contains(item.Text, Arrow), looksLikeArrow(item.Text):
 		meant = Arrow + " with a space on each side"
 	case hasValue:
 		meant, _ = spelling.Suggest(name, NewOptionSet(options...).Names())

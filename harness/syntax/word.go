@@ -121,11 +121,17 @@ func cutWord(line string) (w Word, rest string, err error) {
 func Quote[T ~string](text T, keywords ...string) string {
 	plain := string(text)
 	word := faults.Word(plain)
-	ambiguous := strings.Contains(plain, "=") || plain == "->" || slices.Contains(keywords, strings.ToLower(plain))
+	ambiguous := strings.Contains(plain, "=") || looksLikeArrow(plain) || slices.Contains(keywords, strings.ToLower(plain))
 	if word == plain && ambiguous {
 		return `"` + word + `"`
 	}
 	return word
+}
+
+// looksLikeArrow reports whether a word may be a slip for =>, such as ->, >= or the arrow that an editor puts in its place.
+func looksLikeArrow(word string) bool {
+	const signs = "=<>\u2192\u21d2\u21e8\u2794\u27f6\u27f9"
+	return strings.ContainsAny(word, signs) && strings.Trim(word, signs+"-") == ""
 }
 
 // QuotePair writes NAME=VALUE so that Word.Cut gives both back.
