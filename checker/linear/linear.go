@@ -70,7 +70,8 @@ func explain(h history.History, s *search, found *report.Builder) {
 	var order []*op
 	placed := map[*op]bool{}
 	for at := s.deepest; at != nil && at.op != nil; at = at.previous {
-		order, placed[at.op] = append(order, at.op), true
+		order = append(order, at.op)
+		placed[at.op] = true
 	}
 	slices.Reverse(order)
 	var stuck *op
@@ -81,7 +82,8 @@ func explain(h history.History, s *search, found *report.Builder) {
 	}
 	value, last := s.initial, s.setter
 	for _, o := range order {
-		if value, _ = o.apply(value); o.verb != history.Reads {
+		value, _ = o.apply(value)
+		if o.verb != history.Reads {
 			last = o
 		}
 	}

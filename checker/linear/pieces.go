@@ -70,7 +70,8 @@ func byKey(h history.History) [][]*op {
 		o, s := &h.Ops[i], &h.Ops[i].Steps[0]
 		k, known := numbers[s.Key]
 		if !known {
-			k, numbers[s.Key] = len(keys), len(keys)
+			k = len(keys)
+			numbers[s.Key] = k
 			keys = append(keys, nil)
 		}
 		all[n] = op{i, s.Verb, text(h, s.Value), text(h, s.Other), o.Call, o.Deadline(), o.Outcome == history.Info}
@@ -126,7 +127,8 @@ func resolveOnce(ops []*op, initial string) (_ []*op, progress bool) {
 		}
 		if value, looks := o.observed(); looks {
 			u := use(value)
-			u.firstSight, u.lastChance = min(u.firstSight, o.deadline), max(u.lastChance, o.deadline)
+			u.firstSight = min(u.firstSight, o.deadline)
+			u.lastChance = max(u.lastChance, o.deadline)
 		}
 	}
 	ops = slices.DeleteFunc(ops, func(o *op) bool {
@@ -136,7 +138,8 @@ func resolveOnce(ops []*op, initial string) (_ []*op, progress bool) {
 		u := uses[o.value]
 		unseen := u.lastChance < o.call
 		if u.writes == 1 && o.call <= u.firstSight && u.firstSight != never {
-			o.optional, o.deadline = false, u.firstSight
+			o.optional = false
+			o.deadline = u.firstSight
 		}
 		progress = progress || o.verb == history.Swaps && (unseen || !o.optional)
 		return unseen
@@ -196,26 +199,32 @@ func loosen(p piece) piece {
 // write or compare-and-set began after every other change had returned.
 func cut(whole piece) []piece {
 	var pieces []piece
-	ops, next := whole.ops, whole
-	var known *op
-	busy, changing := int64(math.MinInt64), int64(math.MinInt64)
-	first := 0
+	ops := whole.ops
+	next := whole                    // the piece that is being filled
+	first := 0                       // the index of its first operation
+	var known *op                    // the operation that shows the key's value, or nil if that is open
+	busy := int64(math.MinInt64)     // the latest deadline so far
+	changing := int64(math.MinInt64) // the same, without the reads
 	for i, o := range ops {
 		if known != nil && busy < o.call && i-first >= minPiece {
 			next.ops = ops[first:i]
 			pieces = append(pieces, next)
-			next.initial, next.setter, first = known.value, known, i
+			next.initial = known.value
+			next.setter = known
+			first = i
 		}
 		if changing < o.call && o.verb != history.Appends {
 			known = o
 		} else if o.verb != history.Reads {
 			known = nil
 		}
-		if busy = max(busy, o.deadline); o.verb != history.Reads {
+		busy = max(busy, o.deadline)
+		if o.verb != history.Reads {
 			changing = max(changing, o.deadline)
 		}
 	}
-	if next.ops = ops[first:]; len(next.ops) > 0 {
+	next.ops = ops[first:]
+	if len(next.ops) > 0 {
 		pieces = append(pieces, next)
 	}
 	return pieces

@@ -74,15 +74,15 @@ type move struct {
 func (s *search) operations() []porcupine.Operation {
 	ops := make([]porcupine.Operation, len(s.ops), len(s.ops)+1)
 	moves := make([]move, len(s.ops))
-	last, optional := s.ops[len(s.ops)-1].call, false
+	last := s.ops[len(s.ops)-1].call
 	for i, o := range s.ops {
 		moves[i] = move{s, o}
 		ops[i] = porcupine.Operation{Input: &moves[i], Call: o.call, Return: o.deadline}
-		if optional = optional || o.optional; !o.optional {
+		if !o.optional {
 			last = max(last, o.deadline)
 		}
 	}
-	if !optional {
+	if !slices.ContainsFunc(s.ops, func(o *op) bool { return o.optional }) {
 		return ops
 	}
 	for i, o := range s.ops {
@@ -109,7 +109,8 @@ func model() porcupine.Model {
 // step returns the state after o, or nil if o cannot come next. Past the budget nothing can, and
 // Porcupine backs out at once.
 func (s *search) step(from *state, o *op) *state {
-	if s.spent++; s.exhausted() {
+	s.spent++
+	if s.exhausted() {
 		return nil
 	}
 	next, legal := s.follow(from.content, o)
@@ -120,7 +121,8 @@ func (s *search) step(from *state, o *op) *state {
 	s.spent += int64(16 + len(s.ops)/64)
 	to := &state{next, o, from, from.depth}
 	if o != nil && !o.optional {
-		if to.depth++; s.deepest == nil || to.depth > s.deepest.depth {
+		to.depth++
+		if s.deepest == nil || to.depth > s.deepest.depth {
 			s.deepest = to
 		}
 	}

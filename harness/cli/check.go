@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -49,14 +47,14 @@ Models:
 Exit status: 0 passed, 1 an anomaly, 2 bad input, 3 inconclusive.`,
 		Example: `  PROGRAM check history.edn
   PROGRAM check history.edn --model strict-serializable --html anomalies.html
-  gunzip -c history.json.gz | simrun check --json`,
+  gunzip -c history.json.gz | PROGRAM check --json`,
 		RunE: flags.run,
 	}
 	f := cmd.Flags()
 	f.StringVar(&flags.model, "model", "", "the model `M` (each workload has a default)")
 	f.BoolVar(&flags.json, "json", false, "print one JSON value for each history")
 	f.StringVar(&flags.html, "html", "", "show the verdict, and each anomaly on a time line, in the page `FILE`")
-	f.Int64Var(&flags.Budget, "budget", linear.DefaultBudget, "give up a search for a linearization after `N` steps")
+	f.Int64Var(&flags.Budget, "budget", linear.DefaultBudget, "give up a search for a linearization, or for an order of writes, after `N` steps")
 	f.StringVar(&flags.total, "total", "", "the sum `N` that a bank must hold (default that of its first read)")
 	f.BoolVar(&flags.AllowNegative, "allow-negative", false, "let bank accounts be overdrawn")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(models, cobra.ShellCompDirectiveNoFileComp)))
@@ -92,7 +90,7 @@ func (f *checkFlags) run(cmd *cobra.Command, files []string) error {
 		return errors.New("--html draws one history at a time")
 	case len(files) == 0:
 		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&fs.ModeCharDevice != 0 {
-			return errors.New("name a history file, or pipe one in; see simrun check --help")
+			return fmt.Errorf("name a history file, or pipe one in; see %s --help", cmd.CommandPath())
 		}
 		files = []string{"-"}
 	}
@@ -166,10 +164,7 @@ func locateInHistory(file string, err error) string {
 	if bad, ok := errors.AsType[*history.Error](err); ok && bad.Line > 0 {
 		return fmt.Sprintf("%s:%d: %s", file, bad.Line, bad.Cause)
 	}
-	if bad, ok := errors.AsType[*fs.PathError](err); ok {
-		err = bad.Err
-	}
-	return fmt.Sprintf("%s: %v", file, err)
+	return fmt.Sprintf("%s: %v", file, output.WithoutPath(err))
 }
 
 func (c checkedHistory) headline() string {
@@ -178,9 +173,7 @@ func (c checkedHistory) headline() string {
 
 func (f *checkFlags) print(w io.Writer, c checkedHistory) error {
 	if f.json {
-		out := json.NewEncoder(w)
-		out.SetEscapeHTML(false)
-		return out.Encode(c)
+		return PrintJSON(w, c)
 	}
 	text := c.headline() + "\n"
 	if c.Reason != "" {
@@ -190,19 +183,11 @@ func (f *checkFlags) print(w io.Writer, c checkedHistory) error {
 		text += fmt.Sprintf("\n%s: %s\n", a.Kind, a.Message)
 	}
 	if c.Omitted > 0 {
-		text += fmt.Sprintf("\n%d more of these kinds are not shown.\n", c.Omitted)
+		text += fmt.Sprintf("\n%d more of these kinds %s not shown.\n", c.Omitted, english.PluralWord(c.Omitted, "is", "are"))
 	}
-	_, err := io.WriteString(w, text)
-	return err
+	return PrintText(w, text)
 }
 
 func (f *checkFlags) draw(c checkedHistory) error {
-	if f.html == "" {
-		return nil
-	}
-	var page bytes.Buffer
-	if err := draw.HistoryPage(&page, c.headline(), c.Result, c.history); err != nil {
-		return output.CannotWrite(f.html, err)
-	}
-	return f.files.Write(f.html, page.Bytes())
+	return f.files.Render(f.html, func(w io.Writer) error { return draw.HistoryPage(w, c.headline(), c.Result, c.history) })
 }

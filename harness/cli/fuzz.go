@@ -13,7 +13,6 @@ import (
 	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/internal/spelling"
-	"github.com/txnsim/txnsim/sim"
 )
 
 // defaultSeedCount is the length of a campaign that is given neither a last seed nor a time.
@@ -51,7 +50,8 @@ Exit status: 0 passed, 1 a failure, 2 bad input, 3 inconclusive.`,
 	flags.registerFocus()
 	flags.registerAllow()
 	flags.registerReport(cmd, system)
-	f, c := cmd.Flags(), &flags.campaign
+	f := cmd.Flags()
+	c := &flags.campaign
 	f.StringVar(&flags.seeds, "seeds", "", "run the seeds `A-B`, A- or random (default 1-1000, or 1- with --time)")
 	f.DurationVar(&c.Time, "time", 0, "end the search after `D`, such as 30s")
 	f.IntVar(&c.Jobs, "jobs", runtime.GOMAXPROCS(0), "run `N` seeds at once")
@@ -100,18 +100,28 @@ func (f *fuzzFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	c.CountHoles = c.Scenario == nil // a scenario on which the real system loses data must not pass
-	count := sim.Seed(defaultSeedCount)
-	c.Seeds, c.Program = fuzz.Seeds{First: 1, Last: count}, ProgramName(f.system)
-	if c.Time > 0 {
-		c.Seeds.Last, count = fuzz.Endless, 0
-	}
+	c.Program = ProgramName(f.system)
 	if f.noShrink {
 		f.shrinkTime = 0
 	}
-	if cmd.Flags().Changed("seeds") {
-		c.Seeds, err = ReadSeeds(cmd, f.seeds, count)
-	}
+	c.Seeds, err = f.chosenSeeds(cmd)
 	return err
+}
+
+// chosenSeeds returns those of --seeds, or the default. With --time, seeds that were given no end have none.
+func (f *fuzzFlags) chosenSeeds(cmd *cobra.Command) (fuzz.Seeds, error) {
+	const noEnd = 0
+	given := cmd.Flags().Changed("seeds")
+	timed := f.campaign.Time > 0
+	switch {
+	case given && timed:
+		return ReadSeeds(cmd, f.seeds, noEnd)
+	case given:
+		return ReadSeeds(cmd, f.seeds, defaultSeedCount)
+	case timed:
+		return fuzz.Seeds{First: 1, Last: fuzz.Endless}, nil
+	}
+	return fuzz.Seeds{First: 1, Last: defaultSeedCount}, nil
 }
 
 func (f *fuzzFlags) run(cmd *cobra.Command, args []string) error {

@@ -42,7 +42,8 @@ func (p *searchProgress) update(r *fuzz.Report) {
 	case p.terminal && since > 100*time.Millisecond:
 		line := p.line(r) + p.share(r)
 		p.cmd.PrintErrf("%s%-*s", CarriageReturn, p.width, line)
-		p.width, p.shown = max(p.width, len(line)), time.Now()
+		p.width = max(p.width, len(line))
+		p.shown = time.Now()
 	case since > time.Minute:
 		p.cmd.PrintErrln(p.line(r) + p.share(r))
 		p.shown = time.Now()
@@ -50,7 +51,8 @@ func (p *searchProgress) update(r *fuzz.Report) {
 }
 
 func (p *searchProgress) finish(r *fuzz.Report) {
-	if p.erase(); p.terminal {
+	p.erase()
+	if p.terminal {
 		p.cmd.PrintErrln(p.line(r))
 	}
 }

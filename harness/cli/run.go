@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +62,8 @@ func (f *runFlags) plan(paths []string) (plan []plannedRun, err error) {
 	var files []*harness.Plan
 	for _, path := range paths {
 		found, bad := fuzz.Load(f.system, path)
-		files, err = append(files, found...), errors.Join(err, bad)
+		files = append(files, found...)
+		err = errors.Join(err, bad)
 	}
 	if err != nil {
 		return nil, err
@@ -87,7 +87,8 @@ func (f *runFlags) plan(paths []string) (plan []plannedRun, err error) {
 			return nil, err
 		}
 	}
-	switch single := len(files) == 1 && seeds.First == seeds.Last; {
+	single := len(files) == 1 && seeds.First == seeds.Last
+	switch {
 	case ranged && f.cmd.Flags().Changed("seed"):
 		return nil, errors.New("give --seed or --seeds, not both")
 	case seeds.Last == fuzz.Endless && seeds.First != seeds.Last:
@@ -118,56 +119,58 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.print {
 		return printScenario(scenarioText(plan[0].At(plan[0].seeds.First)))
 	}
-	var cases []fuzz.Case
-	verdicts, runs := map[checker.Verdict]int{}, 0
-all:
-	for _, p := range plan {
-		for seed := range p.seeds.In(fuzz.Shard{}) {
-			var c fuzz.Case
-			if c, err = f.runOne(p.Target, seed); c.Verdict != "" {
-				verdicts[c.Verdict]++
-				if runs++; f.junit != "" {
-					cases = append(cases, c)
-				}
-			}
-			if err != nil || cmd.Context().Err() != nil {
-				break all
-			}
-		}
-	}
-	if err == nil && runs > 1 && !f.json {
+	var done tally
+	err = f.runAll(plan, &done)
+	if err == nil && done.runs > 1 && !f.json {
 		err = PrintText(cmd.OutOrStdout(), fmt.Sprintf("\n%s: %d passed, %d failed, %d inconclusive\n",
-			spelling.Count(runs, "run"), verdicts[checker.Pass], verdicts[checker.Fail], verdicts[checker.Unknown]))
+			spelling.Count(done.runs, "run"), done.runs-done.failed-done.inconclusive, done.failed, done.inconclusive))
 	}
-	switch err = errors.Join(err, writeJUnit(f.files, f.junit, cmd.CommandPath(), cases)); {
+	err = errors.Join(err, writeJUnit(f.files, f.junit, cmd.CommandPath(), done.cases))
+	switch {
 	case err != nil:
 		return err
-	case verdicts[checker.Fail] > 0:
+	case done.failed > 0:
 		return StatusFailed
-	case cmd.Context().Err() != nil, verdicts[checker.Unknown] > 0:
+	case cmd.Context().Err() != nil, done.inconclusive > 0:
 		return StatusInconclusive
 	}
 	return nil
 }
 
-// countWords are what a system calls the things that a result counts, and two of their outcomes.
-type countWords struct{ unit, committed, aborted string }
-
-func countWordsOf(system harness.System) countWords {
-	catalog := system.Catalog()
-	if catalog.CountsOperations {
-		return countWords{catalog.Unit(), "succeeded", "refused"}
-	}
-	return countWords{catalog.Unit(), "committed", "aborted"}
+// A tally counts the runs that have a verdict.
+type tally struct {
+	runs, failed, inconclusive int
+	cases                      []fuzz.Case // only for --junit
 }
 
-// A shownRun is the result of one run, as it is printed.
-type shownRun struct {
-	words countWords
-	File  string `json:"scenario,omitempty"`
-	*harness.Result
-	Replay  string `json:"replay"`
-	Version string `json:"version"`
+// runAll stops at an error or an interrupt.
+func (f *runFlags) runAll(plan []plannedRun, done *tally) error {
+	for _, p := range plan {
+		for seed := range p.seeds.In(fuzz.Shard{}) {
+			c, err := f.runOne(p.Target, seed)
+			if c.Verdict != "" {
+				done.add(c, f.junit != "")
+			}
+			if err != nil || f.cmd.Context().Err() != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *tally) add(c fuzz.Case, keep bool) {
+	t.runs++
+	switch c.Verdict {
+	case checker.Fail:
+		t.failed++
+	case checker.Unknown:
+		t.inconclusive++
+	case checker.Pass:
+	}
+	if keep {
+		t.cases = append(t.cases, c)
+	}
 }
 
 // runOne runs and prints one run. It returns the case even if it could not write it.
@@ -216,44 +219,4 @@ func WriteHistory(files *output.Set, path string, result *harness.Result) error 
 		return output.CannotWrite(path, errors.New("the run has no history: no client read or wrote anything that a history can hold, or a raw step ran"))
 	}
 	return files.Render(path, func(w io.Writer) error { return jepsen.Write(w, result.History) })
-}
-
-// PrintResult prints a run that no command replays, as run would.
-func PrintResult(w io.Writer, plan *harness.Plan, result *harness.Result, asJSON bool) error {
-	shown := shownRun{words: countWordsOf(plan.System), File: plan.Name, Result: result, Version: harness.Version()}
-	if asJSON {
-		return PrintJSON(w, shown)
-	}
-	return PrintText(w, shown.String())
-}
-
-func (r shownRun) String() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s: %d %s, %d %s, %d unknown, %s, %d events, digest %s", paintVerdict(r.Verdict, string(r.Verdict)),
-		strings.TrimPrefix(fmt.Sprintf("%s, seed %d", r.File, r.Seed), ", "),
-		r.Committed, r.words.committed, r.Aborted, r.words.aborted, r.Unknown, spelling.Count(r.Faults, "fault"), r.Events, r.Digest)
-	if r.CheckersOff {
-		text.WriteString("; " + harness.CheckersOffText)
-	}
-	text.WriteString("\n")
-	if r.Reason != "" {
-		fmt.Fprintf(&text, "  inconclusive: %s\n", r.Reason)
-	}
-	for _, v := range r.Violations {
-		kind := paintVerdict(checker.Fail, v.Kind)
-		if r.Verdict != checker.Fail {
-			kind = "as expected, " + v.Kind
-		}
-		fmt.Fprintf(&text, "  %s: %s\n", kind, hanging(v.Message))
-	}
-	for _, v := range r.Allowed {
-		fmt.Fprintf(&text, "  allowed, %s\n", hanging(v.String()))
-	}
-	for _, note := range r.Notes {
-		fmt.Fprintf(&text, "  note: %s\n", note)
-	}
-	if r.Verdict == checker.Fail && r.Replay != "" {
-		fmt.Fprintf(&text, "  replay: %s\n", r.Replay)
-	}
-	return text.String()
 }

@@ -34,11 +34,13 @@ func (c Campaign) Save(ctx context.Context, r *Report, dir string, shrinkTime ti
 		if err != nil {
 			failed = errors.Join(failed, fmt.Errorf("cannot save seed %d under %s: %w", f.Seed, dir, err))
 		} else {
-			f.File, f.ReplayFile = file, r.Target.ReplaySaved(c.program(r.Target), file)
+			f.File = file
+			f.ReplayFile = r.Target.ReplaySaved(c.program(r.Target), file)
 		}
 		saved = append(saved, f)
 	}
-	r.Failures, r.Holes = saved[:len(r.Failures):len(r.Failures)], saved[len(r.Failures):]
+	r.Holes = saved[len(r.Failures):]
+	r.Failures = slices.Clip(saved[:len(r.Failures)])
 	return errors.Join(failed, r.corpusError())
 }
 

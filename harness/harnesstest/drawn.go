@@ -122,7 +122,8 @@ func (c *byteChoices) IntN(n int) int {
 	}
 	var choice uint64
 	for span := n - 1; span > 0 && len(c.first) > 0; span >>= 8 {
-		choice, c.first = choice<<8|uint64(c.first[0]), c.first[1:]
+		choice = choice<<8 | uint64(c.first[0])
+		c.first = c.first[1:]
 	}
 	return int(choice % uint64(n))
 }

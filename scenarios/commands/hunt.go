@@ -106,7 +106,8 @@ func (f *huntFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	results, ending := []*hunt.Result{}, cli.StatusPassed
+	results := []*hunt.Result{}
+	ending := cli.StatusPassed
 	for i, entry := range entries {
 		r, bad := hunt.Defect(cmd.Context(), entry, f.Options)
 		if cmd.Context().Err() != nil {
@@ -121,7 +122,8 @@ func (f *huntFlags) run(cmd *cobra.Command, names []string) error {
 				cmd.PrintErrf("seed %d fails without the defect too, and does not count\n", seed)
 			}
 		}
-		if results = append(results, r); r.Found < f.Starts {
+		results = append(results, r)
+		if r.Found < f.Starts {
 			ending = cli.StatusInconclusive
 		}
 		if f.out != "" && r.Best != nil {
@@ -148,7 +150,8 @@ func (f *huntFlags) print(cmd *cobra.Command, results []*hunt.Result) error {
 	found, blind := 0, 0
 	for _, r := range results {
 		text.WriteString(f.row(r) + "\n")
-		if found += r.Found; r.WithoutInvariants {
+		found += r.Found
+		if r.WithoutInvariants {
 			blind++
 		}
 	}

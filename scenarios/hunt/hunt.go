@@ -87,7 +87,8 @@ func Defect(ctx context.Context, entry defect.Entry, o Options) (*Result, error)
 			return nil, err
 		}
 		if s.Failure != nil {
-			if r.Found++; r.Found <= o.Shrinks {
+			r.Found++
+			if r.Found <= o.Shrinks {
 				s.shrink(ctx, target, o.ShrinkTime)
 			}
 		}
@@ -101,26 +102,29 @@ func Defect(ctx context.Context, entry defect.Entry, o Options) (*Result, error)
 
 // search looks for the first seed that fails with the target's defect, and does not without it.
 func (o Options) search(ctx context.Context, target fuzz.Target, seeds fuzz.Seeds, limit time.Duration) (Search, error) {
-	s, began := Search{Start: seeds.First}, time.Now()
+	s := Search{Start: seeds.First}
+	began := time.Now()
 	for left := limit; left > 0; left = limit - time.Since(began) {
 		report, err := fuzz.Campaign{Target: target, Seeds: seeds, Time: left, Jobs: o.Jobs, FailFast: true}.Search(ctx)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return s, err
 		}
-		s.Seeds, s.Seconds = s.Seeds+report.Runs, time.Since(began).Seconds()
+		s.Seeds += report.Runs
+		s.Seconds = time.Since(began).Seconds()
 		if len(report.Failures) == 0 {
 			break
 		}
 		f := report.Failures[0]
-		sound, err := scenarios.Run(ctx, fuzz.Target{System: o.System, Settings: target.Settings}.At(f.Seed), scenarios.Options{})
+		withoutDefect, err := scenarios.Run(ctx, fuzz.Target{System: o.System, Settings: target.Settings}.At(f.Seed), scenarios.Options{})
 		if err != nil {
 			return s, err
 		}
-		if sound.Verdict != checker.Fail && f.Kind != fuzz.KindDiverged {
+		if withoutDefect.Verdict != checker.Fail && f.Kind != fuzz.KindDiverged {
 			s.Failure = &f
 			break
 		}
-		s.Unrelated, seeds.First = append(s.Unrelated, f.Seed), f.Seed+1
+		s.Unrelated = append(s.Unrelated, f.Seed)
+		seeds.First = f.Seed + 1
 	}
 	return s, nil
 }

@@ -62,9 +62,12 @@ func (s Search) figures() Medians {
 	if s.Failure == nil {
 		return m
 	}
-	m.Seeds, m.Seconds = Figure(s.Seeds), Figure(s.Seconds)
+	m.Seeds = Figure(s.Seeds)
+	m.Seconds = Figure(s.Seconds)
 	if shrunk := s.Failure.Shrunk; shrunk != nil {
-		m.Steps, m.FailingSeeds, m.ShrinkSeconds = Figure(shrunk.Steps), Figure(shrunk.FailingSeeds), Figure(s.ShrinkSeconds)
+		m.Steps = Figure(shrunk.Steps)
+		m.FailingSeeds = Figure(shrunk.FailingSeeds)
+		m.ShrinkSeconds = Figure(s.ShrinkSeconds)
 	}
 	if s.KeepsLoad {
 		m.Steps = over
@@ -81,7 +84,8 @@ func (r *Result) summarise() {
 		if f == nil {
 			continue
 		}
-		if seen[f.Kind]++; seen[f.Kind] > seen[r.Kind] {
+		seen[f.Kind]++
+		if seen[f.Kind] > seen[r.Kind] {
 			r.Kind, r.Checker = f.Kind, f.Checker
 		}
 		if f.Shrunk != nil {

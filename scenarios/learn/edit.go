@@ -24,7 +24,8 @@ func (e Edit) apply(lines []string) ([]string, error) {
 // steps returns the lines that are steps, with one space between words.
 func steps(body []string) (lines []string) {
 	for _, line := range body {
-		if line = oneSpaced(line); line != "" && line[0] != '#' {
+		line = oneSpaced(line)
+		if line != "" && line[0] != '#' {
 			lines = append(lines, line)
 		}
 	}
