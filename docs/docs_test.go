@@ -1,4 +1,4 @@
-// Package docs_test runs the scenarios and the commands that the README and these pages show.
+// Package docs_test runs the scenarios and the commands that the README and these pages show, and finds their Go in the tree.
 package docs_test
 
 import (
@@ -102,6 +102,34 @@ func TestScenarios(t *testing.T) {
 		t.Error("no page has a scenario")
 	}
 }
+
+// TestGoIsCompiled demands that each paragraph of Go stands in some file of the tree. Package snippets has those that no example does.
+func TestGoIsCompiled(t *testing.T) {
+	var source strings.Builder
+	tree := os.DirFS(root)
+	err := fs.WalkDir(tree, ".", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".go" {
+			return err
+		}
+		content, err := fs.ReadFile(tree, path)
+		source.WriteString(oneSpaced(string(content)))
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range pages(t) {
+		for _, b := range blocks(t, page, "go") {
+			for paragraph := range strings.SplitSeq(b.text, "\n\n") {
+				if !strings.Contains(source.String(), oneSpaced(paragraph)) {
+					t.Errorf("%s:%d: no Go file has\n%s", page, b.line, paragraph)
+				}
+			}
+		}
+	}
+}
+
+func oneSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // TestCommands runs each page's blocks in order, in one copy of the tree, so a block can use the files of an earlier one.
 func TestCommands(t *testing.T) {

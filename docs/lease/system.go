@@ -28,7 +28,10 @@ var system = protocol.New(protocol.Spec[client]{
 func countsDiffer(operations []protocol.Record) error {
 	seen := map[string]protocol.Record{}
 	for _, op := range operations {
-		if first, twice := seen[op.Result]; twice && op.OK() {
+		if !op.OK() {
+			continue
+		}
+		if first, twice := seen[op.Result]; twice {
 			return protocol.Blame(fmt.Errorf("%s and %s both counted to %s", first.Client, op.Client, op.Result), first, op)
 		}
 		seen[op.Result] = op

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"testing"
 
 	"github.com/txnsim/txnsim/harness/fuzz"
+	"github.com/txnsim/txnsim/harness/harnesstest"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/app"
 	"github.com/txnsim/txnsim/txn"
@@ -43,7 +45,12 @@ func rota(read func(*app.Conn, ...string) ([]txn.Value, error)) *app.Spec {
 	}
 }
 
-// A plain read allows write skew, and a locking read does not. In a test, call harnesstest.Seeds with the system.
+func TestRota(t *testing.T) {
+	system := scenarios.NewSystem(scenarios.Parts{App: rota((*app.Conn).Lock)})
+	harnesstest.Seeds(t, system, 1, 50, harnesstest.Options{})
+}
+
+// A plain read allows write skew, and a locking read does not.
 func Example() {
 	for _, spec := range []*app.Spec{rota((*app.Conn).Get), rota((*app.Conn).Lock)} {
 		system := scenarios.NewSystem(scenarios.Parts{App: spec})
