@@ -15,6 +15,7 @@ import (
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/corpus"
+	"github.com/txnsim/txnsim/internal/heap"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -94,7 +95,10 @@ func (c Campaign) search(ctx context.Context, run runFunc) (*Report, error) {
 	asked := Part{c.Seeds, c.Shard}
 	gap := false
 	known := c.knownBugs(ctx, c.Target)
-	try := func(ctx context.Context, seed sim.Seed) *trial { return c.try(ctx, run, seed) }
+	try := func(ctx context.Context, seed sim.Seed) *trial {
+		heap.CollectBetweenRuns()
+		return c.try(ctx, run, seed)
+	}
 	for t := range inOrder(searching, c.jobs(), c.Seeds.In(c.Shard), try) {
 		// A part's range must hold no unfinished seed, so after one only failures count, each as a part of its own.
 		switch {

@@ -4,6 +4,7 @@ package heap
 import (
 	"os"
 	"runtime"
+	"runtime/metrics"
 )
 
 // ballast is never touched, so it takes no real memory.
@@ -18,5 +19,23 @@ func Pace() {
 	if os.Getenv("GOGC") == "" {
 		ballast = make([]byte, perCore*min(runtime.GOMAXPROCS(0), mostCores))
 		preferHugePages(len(ballast) * 3 / 2)
+	}
+}
+
+// CollectBetweenRuns collects garbage now, if that is cheap and frees enough. Without Pace it does nothing.
+//
+// Between runs almost nothing is live, and the caller waits, so a collection is over in a moment. One that starts by
+// itself goes on beside a run for many milliseconds, and all that time the run pays for each pointer that it writes.
+func CollectBetweenRuns() {
+	if ballast == nil {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	size, marked := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	room := int64(len(ballast))
+	grown, kept := size-marked, marked-room
+	if grown > room/4+kept {
+		runtime.GC()
 	}
 }
