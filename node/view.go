@@ -74,21 +74,23 @@ func (c *Cluster) Region(key txn.Key) (newest *txn.Region) {
 
 // Locks returns key's locks in the table and the lock CF of a store's peer, if that peer serves the key.
 func (c *Cluster) Locks(id txn.StoreID, region txn.RegionID, key txn.Key) (inMemory, durable *txn.Lock, serves bool) {
-	v, ok := c.stores[id-1].View(region)
-	if !ok || !v.Serving || !v.Region.Contains(key) {
+	data, table := c.stores[id-1].Serving(region, key)
+	if data == nil {
 		return nil, nil, false
 	}
-	return v.Table.Get(key), v.Engine.Row(key).Lock, true
+	return table.Get(key), data.Row(key).Lock, true
 }
 
 // Row returns a key as a command on a store's peer would see it, if that peer serves the key.
 func (c *Cluster) Row(id txn.StoreID, region txn.RegionID, key txn.Key) (row event.Row, serves bool) {
-	v, ok := c.stores[id-1].View(region)
-	if !ok || !v.Serving || !v.Region.Contains(key) {
+	data, table := c.stores[id-1].Serving(region, key)
+	if data == nil {
 		return row, false
 	}
-	stored := v.Engine.Row(key)
-	return event.Row{Lock: cmp.Or(v.Table.Get(key), stored.Lock), Writes: stored.Writes, SafePoint: v.Engine.SafePoint}, true
+	stored := data.Row(key)
+	row.Lock = cmp.Or(table.Get(key), stored.Lock)
+	row.Writes, row.SafePoint = stored.Writes, data.SafePoint
+	return row, true
 }
 
 // Table returns the in-memory locks of a store's peer.
@@ -101,12 +103,18 @@ func (c *Cluster) Table(id txn.StoreID, region txn.RegionID) (locks []txn.KeyLoc
 	return locks
 }
 
-// Peer returns the state of a store's peer of a Region. It is zero if the store is down or has none.
-func (c *Cluster) Peer(id txn.StoreID, region txn.RegionID) event.PeerState {
+// ReadPeer fills in the state of a store's peer of a Region. It is zero if the store is down or has none.
+func (c *Cluster) ReadPeer(id txn.StoreID, region txn.RegionID, state *event.PeerState) {
 	if c.machine(id.Addr()).Host() == nil {
-		return event.PeerState{}
+		*state = event.PeerState{}
+		return
 	}
-	return c.stores[id-1].PeerState(region)
+	c.stores[id-1].ReadPeer(region, state)
+}
+
+func (c *Cluster) peer(id txn.StoreID, region txn.RegionID) (state event.PeerState) {
+	c.ReadPeer(id, region, &state)
+	return state
 }
 
 // RunsDetector reports whether a store is up, and acts as the deadlock detector.
@@ -181,14 +189,14 @@ func (c *Cluster) brokenMembership() string {
 		}
 		for _, member := range leader.Region.Peers {
 			members[member.ID] = true
-			state := c.Peer(member.Store, leader.Region.ID)
+			state := c.peer(member.Store, leader.Region.ID)
 			if state.ID != member.ID || state.Term != leader.Term || state.LastIndex < leader.Applied {
 				return fmt.Sprintf("the peer of %s on %s has not caught up with its leader on %s", leader.Region.ID, member.Store, leader.Store)
 			}
 		}
 	}
 	for v := range c.views() {
-		if !members[c.Peer(v.Store, v.Region.ID).ID] {
+		if !members[c.peer(v.Store, v.Region.ID).ID] {
 			return fmt.Sprintf("%s still has a peer of %s that is no longer a member", v.Store, v.Region.ID)
 		}
 	}

@@ -206,7 +206,9 @@ func (h *Host) Sync(subject sim.Subject, done sim.Handler) {
 	}
 	d := &h.machine.Disk
 	f := d.open()
-	d.syncs = append(d.syncs, syncRequest{f, f.size(), subject, done})
+	d.syncs = append(d.syncs, syncRequest{})
+	request := &d.syncs[len(d.syncs)-1]
+	request.file, request.size, request.subject, request.done = f, f.size(), subject, done
 	if len(d.syncs) == 1 {
 		h.flush()
 	}

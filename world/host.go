@@ -46,7 +46,7 @@ func (h *Host) Wall() time.Duration { return h.machine.Clock.Wall() }
 // Stage runs next after the short delay of a hand-over between threads. A fault can hold it at point for longer.
 func (h *Host) Stage(point sim.Point, subject sim.Subject, next sim.Handler) {
 	s := take(&h.spare)
-	*s = stage{h, point, subject, next}
+	s.host, s.point, s.subject, s.next = h, point, subject, next
 	h.Work(latency(h.machine.source, h.machine.world.config.StageLatency), (*dueStage)(s))
 }
 

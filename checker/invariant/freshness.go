@@ -55,7 +55,7 @@ func (c *Checker) onReadServed(store txn.StoreID, received receipt, request *txn
 		// The leader's next read would hide that it has never heard of this one.
 		c.checkMaxTS(g.leader, request.Region)
 	}
-	if state := c.View.Peer(store, request.Region); state.Region != nil && state.Applied < received.leaderApplied {
+	if state := c.peer(store, request.Region); state.Region != nil && state.Applied < received.leaderApplied {
 		c.noteCause(ReplicaBehind, on(state.Region.Start, read.TS),
 			"%s has served %s's read of %s at entry %d, though its leader had applied entry %d before the read arrived",
 			store, request.By, request.Region, state.Applied, received.leaderApplied)
@@ -73,7 +73,7 @@ func (c *Checker) checkStaleRead(store txn.StoreID, request *txn.Request, read *
 
 // checkMaxTS follows a follower read, or the arrival of a prewrite whose commit timestamp is to be calculated.
 func (c *Checker) checkMaxTS(store txn.StoreID, region txn.RegionID) {
-	g, state := c.findGroup(region), c.View.Peer(store, region)
+	g, state := c.findGroup(region), c.peer(store, region)
 	if g == nil || !state.Calculates || state.Term != g.term || state.Region.Epoch.Version != g.region.Epoch.Version {
 		return
 	}

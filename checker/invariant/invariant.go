@@ -128,8 +128,8 @@ type View interface {
 	Row(txn.StoreID, txn.RegionID, txn.Key) (row event.Row, serves bool)
 	// Table returns a peer's in-memory locks.
 	Table(txn.StoreID, txn.RegionID) []txn.KeyLock
-	// Peer returns the state of a store's peer of a Region. It is zero if the store is down or has none.
-	Peer(txn.StoreID, txn.RegionID) event.PeerState
+	// ReadPeer fills in the state of a store's peer of a Region. It is zero if the store is down or has none.
+	ReadPeer(txn.StoreID, txn.RegionID, *event.PeerState)
 	// SyncedCeiling returns the highest ceiling that a majority of the placement drivers have on disk, whatever a crash loses.
 	SyncedCeiling() txn.Timestamp
 	// MachineName returns the name of the machine at an address.

@@ -67,11 +67,11 @@ func (c *cluster) Table(txn.StoreID, txn.RegionID) []txn.KeyLock {
 
 func peerID(store txn.StoreID) txn.PeerID { return txn.NewPeer(1, store).ID }
 
-func (c *cluster) Peer(store txn.StoreID, region txn.RegionID) event.PeerState {
-	if region != 1 {
-		return event.PeerState{}
+func (c *cluster) ReadPeer(store txn.StoreID, region txn.RegionID, state *event.PeerState) {
+	*state = event.PeerState{}
+	if region == 1 {
+		*state = *c.peers[store]
 	}
-	return *c.peers[store]
 }
 
 const pdAddr world.Addr = 0

@@ -36,7 +36,7 @@ func (c *Checker) longestLease(lease time.Duration) time.Duration {
 	return lease / time.Duration(100-c.MaxDriftPercent) * 100
 }
 
-func (c *Checker) onLeaderContact(m event.RaftSummary, follower *member, state *event.PeerState) {
+func (c *Checker) onLeaderContact(m *event.RaftSummary, follower *member, state *event.PeerState) {
 	follower.contacted = c.Now()
 	// A busy peer drops a snapshot unread.
 	if state.ID == m.To && m.Term >= state.Term && m.Kind != event.MessageSnapshot {
@@ -45,25 +45,25 @@ func (c *Checker) onLeaderContact(m event.RaftSummary, follower *member, state *
 }
 
 // byTransfer reports whether a vote request belongs to a leader transfer, whatever its sender claims.
-func (c *Checker) byTransfer(request event.RaftSummary) bool {
+func (c *Checker) byTransfer(request *event.RaftSummary) bool {
 	return request.Forced && c.timeoutNows[timeoutNow{request.From, request.Term - 1}]
 }
 
-func (c *Checker) onVoteRequest(m event.RaftSummary, voter *member) {
+func (c *Checker) onVoteRequest(m *event.RaftSummary, voter *member) {
 	if c.Now() >= voter.refusesUntil || c.byTransfer(m) {
 		voter.freeTerm = max(voter.freeTerm, m.Term)
 	}
 }
 
 // checkGrant judges a vote by the moment of its request, since the reply waits for a sync.
-func (c *Checker) checkGrant(m event.RaftSummary) {
+func (c *Checker) checkGrant(m *event.RaftSummary) {
 	if m.Term > c.member(m.From).freeTerm {
 		c.violate(LeaseUnprotected, about{}, "%s has voted for %s in term %d of %s, less than an election timeout after it heard from its leader",
 			m.From.Store(), m.To.Store(), m.Term, m.Region)
 	}
 }
 
-func (c *Checker) checkCampaign(m event.RaftSummary) {
+func (c *Checker) checkCampaign(m *event.RaftSummary) {
 	// A candidate that has since followed the winner of this term or a later one may still send its old request.
 	g := c.findGroup(m.Region)
 	stillRunning := g == nil || g.term < m.Term
@@ -81,8 +81,9 @@ func (c *Checker) checkRefuses(region txn.RegionID, peer *member, state *event.P
 }
 
 // checkLeaseCovered looks at a leader's lease each time that it sends a heartbeat.
-func (c *Checker) checkLeaseCovered(m event.RaftSummary) {
-	leader := c.View.Peer(m.From.Store(), m.Region)
+func (c *Checker) checkLeaseCovered(m *event.RaftSummary) {
+	leader := &c.state
+	c.View.ReadPeer(m.From.Store(), m.Region, leader)
 	if leader.ID != m.From || leader.Lease == 0 {
 		return
 	}
@@ -109,7 +110,7 @@ func (c *Checker) checkLeaseCovered(m event.RaftSummary) {
 func (c *Checker) checkNoOlderLease(g *group, e event.Elected) {
 	for ancestor := g; ancestor != nil; ancestor = ancestor.parent {
 		for store := txn.StoreID(1); store <= c.View.LastStore(); store++ {
-			holder := c.View.Peer(store, ancestor.region.ID)
+			holder := c.peer(store, ancestor.region.ID)
 			if holder.Lease == 0 {
 				continue
 			}

@@ -13,6 +13,11 @@ import (
 // earlier messages whenever a leader or a candidate next reaches it.
 type members struct {
 	peers [][]*member // by the store and the serial number of their IDs
+
+	// Most of a run's messages are Raft's, so the one at hand and its peer's state are filled in here, and never copied.
+	message event.RaftSummary
+	state   event.PeerState
+	other   event.PeerState // for any other look at a peer
 }
 
 // A member is what the wire has shown of one peer.
@@ -38,6 +43,12 @@ func (m *members) member(id txn.PeerID) *member {
 	return *found
 }
 
+// peer returns the state of a store's peer of a Region.
+func (c *Checker) peer(store txn.StoreID, region txn.RegionID) event.PeerState {
+	c.View.ReadPeer(store, region, &c.other)
+	return c.other
+}
+
 // at returns the element at an index of a list, which it makes long enough.
 func at[T any](list *[]T, i int) *T {
 	if missing := i + 1 - len(*list); missing > 0 {
@@ -46,7 +57,7 @@ func at[T any](list *[]T, i int) *T {
 	return &(*list)[i]
 }
 
-func (c *Checker) onRaftSent(m event.RaftSummary) {
+func (c *Checker) onRaftSent(m *event.RaftSummary) {
 	switch m.Kind {
 	case event.MessageAppendAck:
 		sender := c.member(m.From)
@@ -67,29 +78,30 @@ func (c *Checker) onRaftSent(m event.RaftSummary) {
 	}
 }
 
-func (c *Checker) onRaftReceived(m event.RaftSummary) {
+func (c *Checker) onRaftReceived(m *event.RaftSummary) {
 	fromLeader := m.Kind == event.MessageAppend || m.Kind == event.MessageHeartbeat || m.Kind == event.MessageSnapshot
 	if !fromLeader && m.Kind != event.MessageVoteRequest {
 		return
 	}
 	receiver := c.member(m.To)
-	state := c.View.Peer(m.To.Store(), m.Region)
+	state := &c.state
+	c.View.ReadPeer(m.To.Store(), m.Region, state)
 	if state.ID == m.To {
-		c.checkRemembers(m.Region, receiver, &state)
-		c.checkRefuses(m.Region, receiver, &state)
-		c.checkTableClosed(m.Region, &state)
+		c.checkRemembers(m.Region, receiver, state)
+		c.checkRefuses(m.Region, receiver, state)
+		c.checkTableClosed(m.Region, state)
 		if state.SafeTS != 0 {
-			c.checkSafeTS(&state)
+			c.checkSafeTS(state)
 		}
 	}
 	if fromLeader {
-		c.onLeaderContact(m, receiver, &state)
+		c.onLeaderContact(m, receiver, state)
 	} else {
 		c.onVoteRequest(m, receiver)
 	}
 }
 
-func (c *Checker) noteVote(m event.RaftSummary, candidate txn.PeerID) {
+func (c *Checker) noteVote(m *event.RaftSummary, candidate txn.PeerID) {
 	voter := c.member(m.From)
 	if m.Term == voter.voteTerm && candidate != voter.votedFor {
 		c.violate(TwoVotes, about{}, "%s has voted for both %s and %s in term %d of %s", m.From.Store(), voter.votedFor.Store(), candidate.Store(), m.Term, m.Region)
@@ -113,7 +125,7 @@ func (c *Checker) checkRemembers(region txn.RegionID, peer *member, state *event
 
 // checkLeaderComplete holds that the winner of a Region's latest election has every entry that has been applied.
 func (c *Checker) checkLeaderComplete(g *group, e event.Elected) {
-	last := c.View.Peer(e.Store, e.Region.ID).LastIndex
+	last := c.peer(e.Store, e.Region.ID).LastIndex
 	if len(g.histories) > 0 && last < g.lastApplied() {
 		c.violate(RaftStateLost, on(e.Region.Start), "%s has won term %d of %s with a log that ends at %d, though entry %d has been applied",
 			e.Store, e.Term, e.Region.ID, last, g.lastApplied())

@@ -13,7 +13,7 @@ type raftMessage event.RaftSummary
 
 func (raftMessage) Label() world.Label { return world.Label{} }
 
-func (m raftMessage) Summary() event.RaftSummary { return event.RaftSummary(m) }
+func (m raftMessage) Summarize(into *event.RaftSummary) { *into = event.RaftSummary(m) }
 
 func message(kind event.MessageKind, from, to txn.StoreID, term txn.Term) raftMessage {
 	return raftMessage{Kind: kind, Region: 1, From: peerID(from), To: peerID(to), Term: term}

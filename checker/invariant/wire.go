@@ -93,7 +93,8 @@ func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
 			c.undelivered[m.WaitFor] = true
 		}
 	case event.RaftMessage:
-		c.onRaftSent(m.Summary())
+		m.Summarize(&c.message)
+		c.onRaftSent(&c.message)
 	}
 }
 
@@ -112,7 +113,8 @@ func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 			c.doubtWaits(m.Waiter, m.Key)
 		}
 	case event.RaftMessage:
-		c.onRaftReceived(m.Summary())
+		m.Summarize(&c.message)
+		c.onRaftReceived(&c.message)
 	}
 }
 

@@ -5,6 +5,7 @@ package pd
 import (
 	"slices"
 
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/node/etcd"
 	"github.com/txnsim/txnsim/sim"
@@ -25,6 +26,7 @@ type PD struct {
 	tenure      *tenure // nil unless it has the leader key
 	oracle
 	stalled []stalledRequest
+	replies slab.Of[txn.PDReply]
 
 	// Every driver keeps these two from what it is told, whether it leads or not.
 	regions []*regionInfo // by start key; there may be gaps
@@ -133,7 +135,9 @@ func (pd *PD) serveWithTimestamp(from world.Sender, request *txn.PDRequest) {
 		if request.Op == txn.BeginTxn {
 			pd.hold(from.Addr, ts)
 		}
-		pd.host.Reply(from, &txn.PDReply{Request: request, TS: ts})
+		reply := pd.replies.New()
+		reply.Request, reply.TS = request, ts
+		pd.host.Reply(from, reply)
 	}
 }
 

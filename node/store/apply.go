@@ -54,7 +54,8 @@ func (p *peer) apply(e *raftpb.Entry) {
 	if s.host.Traced() {
 		applied, batch = new(event.Applied), new(txn.Batch)
 	}
-	c := decodeEntry(e, batch)
+	var c command
+	c.decode(e, batch)
 	p.applied, p.appliedTerm = txn.Index(e.GetIndex()), txn.Term(e.GetTerm())
 	p.history = p.history.With(e.GetTerm()<<32 | uint64(crc32.Checksum(e.GetData(), castagnoli)))
 	matchesEpoch := c.matchesEpoch(p.region.Epoch)
@@ -62,7 +63,8 @@ func (p *peer) apply(e *raftpb.Entry) {
 		p.engine.Apply(c.batch.Modifies)
 		p.engine.SafePoint = max(p.engine.SafePoint, c.batch.SafePoint)
 	}
-	*applied = event.Applied{Entry: p.describe(e, &c), Refused: !matchesEpoch, History: p.history}
+	p.describe(e, &c, &applied.Entry)
+	applied.Refused, applied.History = !matchesEpoch, p.history
 	s.host.Emit(applied)
 	if matchesEpoch && c.admin != nil {
 		p.applyAdmin(c.admin)

@@ -39,9 +39,9 @@ func encodeAdminCmd(w *codec.Writer, cmd *pd.AdminCmd) []byte {
 	return *w
 }
 
-// decodeEntry returns the command of an entry. The changes of a write are decoded into batch, which the caller may
+// decode makes a zero c the command of an entry. The changes of a write are decoded into batch, which the caller may
 // reuse.
-func decodeEntry(e *raftpb.Entry, batch *txn.Batch) command {
+func (c *command) decode(e *raftpb.Entry, batch *txn.Batch) {
 	data := e.GetData()
 	if e.GetType() == raftpb.EntryConfChange {
 		change := new(raftpb.ConfChange)
@@ -51,14 +51,15 @@ func decodeEntry(e *raftpb.Entry, batch *txn.Batch) command {
 		data = change.GetContext()
 	}
 	if len(data) == 0 {
-		return command{}
+		return
 	}
 	r := codec.Reader(data)
-	c := command{kind: codec.GetByte[event.EntryKind](&r), epoch: r.Epoch()}
+	c.kind = codec.GetByte[event.EntryKind](&r)
+	c.epoch = r.Epoch()
 	if c.kind == event.EntryWrite {
 		r.Batch(batch)
 		c.batch = batch
-		return c
+		return
 	}
 	c.admin = &pd.AdminCmd{Kind: c.kind, Epoch: c.epoch, Peer: r.Peer()}
 	r.Flags(&c.admin.Remove)
@@ -67,7 +68,6 @@ func decodeEntry(e *raftpb.Entry, batch *txn.Batch) command {
 	if c.kind == event.EntrySplit {
 		c.admin.Child = r.Region()
 	}
-	return c
 }
 
 // matchesEpoch reports whether the command may take effect at epoch. A write depends only on the range, so it ignores
@@ -83,7 +83,8 @@ func (c *command) matchesEpoch(epoch txn.Epoch) bool {
 	}
 }
 
-func (p *peer) describe(e *raftpb.Entry, c *command) event.Entry {
-	where := event.Peer{Store: p.store.id, Region: p.region, Term: txn.Term(e.GetTerm())}
-	return event.Entry{Peer: where, Index: txn.Index(e.GetIndex()), Kind: c.kind, Batch: c.batch}
+func (p *peer) describe(e *raftpb.Entry, c *command, into *event.Entry) {
+	into.Store, into.Region = p.store.id, p.region
+	into.Term, into.Index = txn.Term(e.GetTerm()), txn.Index(e.GetIndex())
+	into.Kind, into.Batch = c.kind, c.batch
 }

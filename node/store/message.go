@@ -69,22 +69,23 @@ func (m *RaftMessage) Acknowledges() (txn.StoreID, txn.Index) {
 	return from, txn.Index(m.Message.GetIndex())
 }
 
-// Summary implements event.RaftMessage.
-func (m *RaftMessage) Summary() event.RaftSummary {
+// Summarize implements event.RaftMessage.
+func (m *RaftMessage) Summarize(into *event.RaftSummary) {
 	inner := m.Message
-	kind := event.MessageOther
+	into.Kind = event.MessageOther
 	if !inner.GetReject() {
-		kind = messageKinds[inner.GetType()]
+		into.Kind = messageKinds[inner.GetType()]
 	}
-	return event.RaftSummary{
-		Kind: kind, Forced: kind == event.MessageVoteRequest && len(inner.GetContext()) > 0, Region: m.RegionID,
-		From: txn.PeerID(inner.GetFrom()), To: txn.PeerID(inner.GetTo()), Term: txn.Term(inner.GetTerm()), Index: txn.Index(inner.GetIndex()),
-	}
+	into.Forced = into.Kind == event.MessageVoteRequest && len(inner.GetContext()) > 0
+	into.Region = m.RegionID
+	into.From, into.To = txn.PeerID(inner.GetFrom()), txn.PeerID(inner.GetTo())
+	into.Term, into.Index = txn.Term(inner.GetTerm()), txn.Index(inner.GetIndex())
 }
 
 func causedBy(entries []*raftpb.Entry, client string) bool {
 	return slices.ContainsFunc(entries, func(e *raftpb.Entry) bool {
-		c := decodeEntry(e, new(txn.Batch))
+		var c command
+		c.decode(e, new(txn.Batch))
 		return c.batch != nil && c.batch.By == client
 	})
 }

@@ -86,7 +86,10 @@ func (p *peer) propose(data []byte) error {
 
 func (p *peer) trackProposal(writer scheduler.Writer) {
 	p.lastIndex++
-	p.proposals = append(p.proposals, proposal{index: p.lastIndex, term: p.term, sent: p.store.host.Now(), epochChecked: p.serving, writer: writer})
+	p.proposals = append(p.proposals, proposal{})
+	added := &p.proposals[len(p.proposals)-1]
+	added.index, added.term, added.sent = p.lastIndex, p.term, p.store.host.Now()
+	added.epochChecked, added.writer = p.serving, writer
 	p.scheduleReady()
 }
 

@@ -77,8 +77,11 @@ func (p *peer) persist() bool {
 	p.log.Append(ready.Entries...)
 	p.store.saveLog(p, ready.Entries)
 	for i := 0; i < len(ready.Entries) && p.store.host.Traced(); i++ {
-		c := decodeEntry(ready.Entries[i], new(txn.Batch))
-		p.store.host.Emit(&event.Appended{Entry: p.describe(ready.Entries[i], &c)})
+		var c command
+		c.decode(ready.Entries[i], new(txn.Batch))
+		appended := new(event.Appended)
+		p.describe(ready.Entries[i], &c, &appended.Entry)
+		p.store.host.Emit(appended)
 	}
 	return true
 }

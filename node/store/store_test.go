@@ -100,6 +100,11 @@ func (r *rig) askForVote(term, lastIndex uint64) {
 	r.task.Sleep(10 * time.Millisecond)
 }
 
+func (r *rig) peerState(store txn.StoreID, region txn.RegionID) (state event.PeerState) {
+	r.ReadPeer(store, region, &state)
+	return state
+}
+
 func TestAnIsolatedLeaderReadsOnlyUntilItsLeaseEnds(t *testing.T) {
 	play(t, func(r *rig) {
 		r.expect(write(3), "")
@@ -136,13 +141,13 @@ func TestARestartedPeerRefusesToVoteForAnElectionTimeoutAndThenKeepsItsVote(t *t
 		reboot()
 		r.task.Sleep(9 * time.Second)
 		r.askForVote(7, 100)
-		if state := r.Peer(2, 1); state.Term != 6 {
+		if state := r.peerState(2, 1); state.Term != 6 {
 			t.Errorf("after 9s: %+v", state)
 		}
 		r.task.Sleep(time.Second)
 		r.askForVote(7, 100)
 		reboot()
-		if state := r.Peer(2, 1); state.Term != 7 || state.Vote.Store() != 3 {
+		if state := r.peerState(2, 1); state.Term != 7 || state.Vote.Store() != 3 {
 			t.Errorf("after the vote and a restart: %+v", state)
 		}
 	})
@@ -191,7 +196,7 @@ func TestALostSnapshotIsSentAgainOnlyOnceItHasFailed(t *testing.T) {
 			t.Errorf("%d snapshots were sent while the first could still arrive", snapshots)
 		}
 		r.task.Sleep(9 * time.Second)
-		if got, want := r.Peer(3, 1).LastIndex, r.Peer(1, 1).LastIndex; got != want {
+		if got, want := r.peerState(3, 1).LastIndex, r.Peer(1, 1).LastIndex; got != want {
 			t.Errorf("s3's log ends at %d, and s1's at %d", got, want)
 		}
 	})

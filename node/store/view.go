@@ -45,22 +45,30 @@ func (p *peer) view() View {
 	return View{p.store.id, p.region, p.term, p.isLeader(), p.serving, p.applied, p.safeTS, p.engine, p.table}
 }
 
-// PeerState returns the Raft state of the store's peer of a Region, with or without data.
-func (s *Store) PeerState(region txn.RegionID) event.PeerState {
+// Serving returns the data of the store's peer of a Region, or nil unless that peer leads and serves the key.
+func (s *Store) Serving(region txn.RegionID, key txn.Key) (*engine.Engine, *memlock.Table) {
+	if p := s.peer(region); p != nil && p.serving && p.region.Contains(key) {
+		return p.engine, p.table
+	}
+	return nil, nil
+}
+
+// ReadPeer fills in the Raft state of the store's peer of a Region, with or without data.
+func (s *Store) ReadPeer(region txn.RegionID, state *event.PeerState) {
+	*state = event.PeerState{}
 	p := s.peer(region)
 	if p == nil {
-		return event.PeerState{}
+		return
 	}
-	state := event.PeerState{
-		ID: p.id, Region: p.region, Term: p.term,
-		LogTerm: p.log.Hard.Term, Vote: p.log.Hard.Vote, LastIndex: p.log.Last(), RefusesVotes: p.inLeaderLease(),
-		Applied: p.applied, SafeTS: p.safeTS, Leads: p.isLeader(), TableOpen: p.table.Status() == memlock.Normal,
-		Calculates: p.serving && p.MaxTSSynced(), MaxTS: s.scheduler.MaxTS(),
-	}
+	state.ID, state.Region, state.Term = p.id, p.region, p.term
+	state.LogTerm, state.Vote, state.LastIndex = p.log.Hard.Term, p.log.Hard.Vote, p.log.Last()
+	state.RefusesVotes = p.inLeaderLease()
+	state.Applied, state.SafeTS = p.applied, p.safeTS
+	state.Leads, state.TableOpen = p.isLeader(), p.table.Status() == memlock.Normal
+	state.Calculates, state.MaxTS = p.serving && p.MaxTSSynced(), s.scheduler.MaxTS()
 	if p.canReadLocally() && p.merging.ID == 0 {
 		state.Lease = p.leaseUntil - s.host.Now()
 	}
-	return state
 }
 
 // RunsDetector reports whether the store acts as the deadlock detector.

@@ -21,17 +21,16 @@ const (
 	mebibyte  = 1 << 20
 )
 
-// mutation returns what the commit does to a key.
-func (x *Txn) mutation(key txn.Key) txn.Mutation {
+// mutate makes a zero m what the commit does to a key.
+func (x *Txn) mutate(key txn.Key, m *txn.Mutation) {
 	e := x.buffer[key]
-	var m txn.Mutation
 	switch {
 	case !e.written:
 		m.Op = txn.OpLock
 	case e.value.Present && e.presumeNotExists:
-		m = txn.Mutation{Op: txn.OpInsert, Value: e.value.Data}
+		m.Op, m.Value = txn.OpInsert, e.value.Data
 	case e.value.Present:
-		m = txn.Mutation{Op: txn.OpPut, Value: e.value.Data}
+		m.Op, m.Value = txn.OpPut, e.value.Data
 	case e.presumeNotExists && x.Optimistic && !e.locked():
 		m.Op = txn.OpCheckNotExists
 	default:
@@ -47,11 +46,14 @@ func (x *Txn) mutation(key txn.Key) txn.Mutation {
 	case e.presumeNotExists:
 		m.Action = txn.DoConstraintCheck
 	}
-	return m
 }
 
 // onlyChecks reports whether key was inserted and deleted again, so that its prewrite takes no lock.
-func (x *Txn) onlyChecks(key txn.Key) bool { return x.mutation(key).Op == txn.OpCheckNotExists }
+func (x *Txn) onlyChecks(key txn.Key) bool {
+	var m txn.Mutation
+	x.mutate(key, &m)
+	return m.Op == txn.OpCheckNotExists
+}
 
 // prepare makes the checks that come before any prewrite, and fills in the template.
 func (m *committer) prepare(t *sim.Task) error {
@@ -73,7 +75,8 @@ func (m *committer) plan() {
 	keyBytes := 0
 	hasCheckOnlyKey := false
 	for _, key := range m.keys {
-		mutation := m.mutation(key)
+		var mutation txn.Mutation
+		m.mutate(key, &mutation)
 		keyBytes += len(key)
 		m.size += len(key) + len(mutation.Value)
 		if mutation.Op == txn.OpCheckNotExists {
@@ -167,7 +170,7 @@ func (m *committer) prewriteBatch(t *sim.Task, b *backoffer, each batch) error {
 	command.Keys = each.keys
 	command.Mutations = make([]txn.Mutation, len(each.keys))
 	for i, key := range each.keys {
-		command.Mutations[i] = m.mutation(key)
+		m.mutate(key, &command.Mutations[i])
 	}
 	for {
 		response, err := m.client.send(t, b, each.route, &command)

@@ -66,7 +66,8 @@ func (c *Client) send(t *sim.Task, b *backoffer, route *txn.Route, command txn.C
 
 func (c *Client) newRequest(route *txn.Route, retry bool, command txn.Command) *txn.Request {
 	request := c.requests.New()
-	*request = txn.Request{By: c.host.Name(), Region: route.ID, Version: route.Epoch.Version, Retry: retry, Command: command}
+	request.By, request.Region, request.Version = c.host.Name(), route.ID, route.Epoch.Version
+	request.Retry, request.Command = retry, command
 	return request
 }
 

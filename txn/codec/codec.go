@@ -41,13 +41,15 @@ func GetByte[N ~uint8](r *Reader) N {
 }
 
 // Get reads a number.
-func Get[N unsigned](r *Reader) N {
+func Get[N unsigned](r *Reader) N { return N(r.number()) }
+
+func (r *Reader) number() uint64 {
 	n, size := binary.Uvarint(*r)
 	if size <= 0 {
 		panic("codec: the input ends early")
 	}
 	*r = (*r)[size:]
-	return N(n)
+	return n
 }
 
 // Len writes a count.

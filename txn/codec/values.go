@@ -66,7 +66,9 @@ func (w *Writer) Modify(m *txn.Modify) {
 
 // Modify reads one change into m.
 func (r *Reader) Modify(m *txn.Modify) {
-	*m = txn.Modify{Kind: GetByte[txn.ModifyKind](r), Key: r.Key()}
+	*m = txn.Modify{}
+	m.Kind = GetByte[txn.ModifyKind](r)
+	m.Key = r.Key()
 	record := &m.Write
 	switch m.Kind {
 	case txn.PutLock:

@@ -33,7 +33,7 @@ type RaftSummary struct {
 }
 
 // A RaftMessage is a message between two peers, as a tap sees it.
-type RaftMessage interface{ Summary() RaftSummary }
+type RaftMessage interface{ Summarize(into *RaftSummary) }
 
 // A PeerState is a peer's Raft state at one moment. The zero PeerState is no peer.
 type PeerState struct {

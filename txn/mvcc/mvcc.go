@@ -56,13 +56,14 @@ type Effects struct {
 // An execution is one command in progress.
 type execution struct {
 	*Snapshot
-	Effects
+	*Effects
 	response *txn.Response
 }
 
-// Execute runs the request of response, and fills response in. A command that fails changes nothing.
-func Execute(s *Snapshot, response *txn.Response) Effects {
-	e := execution{Snapshot: s, response: response}
+// Execute runs the request of response, and fills in that and effects. A command that fails changes nothing.
+func Execute(s *Snapshot, response *txn.Response, effects *Effects) {
+	*effects = Effects{}
+	e := execution{Snapshot: s, Effects: effects, response: response}
 	if s.Rules.WritesCheckSafePoint {
 		response.SafePoint = s.Engine.SafePoint
 	}
@@ -70,7 +71,6 @@ func Execute(s *Snapshot, response *txn.Response) Effects {
 	if response.Err != nil {
 		e.discardChanges()
 	}
-	return e.Effects
 }
 
 func (e *execution) execute(command txn.Command) *txn.Error {
@@ -160,20 +160,22 @@ func (e *execution) discardChanges() {
 	e.Guards = nil
 }
 
-func (e *execution) modify(kind txn.ModifyKind, key txn.Key, w txn.Write) {
-	if e.Modifies == nil {
-		e.Modifies = make([]txn.Modify, 0, 2) // Most commands write one record and delete one lock.
+// add appends a change, for the caller to fill in.
+func (e *execution) add(kind txn.ModifyKind, key txn.Key) *txn.Modify {
+	if e.Modifies == nil && kind != txn.PutLock {
+		e.Modifies = make([]txn.Modify, 0, 2) // Most such commands write one record and delete one lock.
 	}
-	e.Modifies = append(e.Modifies, txn.Modify{Kind: kind, Key: key, Write: w})
+	e.Modifies = append(e.Modifies, txn.Modify{})
+	m := &e.Modifies[len(e.Modifies)-1]
+	m.Kind, m.Key = kind, key
+	return m
 }
 
-func (e *execution) putLock(key txn.Key, l *txn.Lock) {
-	e.Modifies = append(e.Modifies, txn.Modify{Kind: txn.PutLock, Key: key, Lock: l})
-}
+func (e *execution) modify(kind txn.ModifyKind, key txn.Key, w txn.Write) { e.add(kind, key).Write = w }
 
-func (e *execution) unlock(k keyState) {
-	e.modify(txn.DeleteLock, k.key, txn.Write{Start: k.lock.Start})
-}
+func (e *execution) putLock(key txn.Key, l *txn.Lock) { e.add(txn.PutLock, key).Lock = l }
+
+func (e *execution) unlock(k keyState) { e.add(txn.DeleteLock, k.key).Write.Start = k.lock.Start }
 
 // returnValue adds a version to the response, if it has a value.
 func (e *execution) returnValue(key txn.Key, row *engine.Row, w *txn.Write) {

@@ -35,7 +35,9 @@ func (r *region) do(command txn.Command) *txn.Response {
 		r.Found = mvcc.FindLocks(&r.Snapshot, command, "")
 	}
 	response := &txn.Response{Request: &txn.Request{Command: command}}
-	modifies := mvcc.Execute(&r.Snapshot, response).Modifies
+	var effects mvcc.Effects
+	mvcc.Execute(&r.Snapshot, response, &effects)
+	modifies := effects.Modifies
 	if _, acquires := command.(*txn.AcquirePessimisticLock); !acquires || !r.inMemory || !r.table.Insert(txn.Stamp{}, modifies) {
 		r.Engine.Apply(modifies)
 		r.table.Remove(txn.Stamp{}, modifies)

@@ -118,16 +118,9 @@ func (a *atExecute) Fire() {
 		return
 	}
 	snapshot := &j.s.snapshot
-	*snapshot = mvcc.Snapshot{
-		Engine: j.region.Engine(),
-		Table:  j.region.Table(),
-		Config: j.s.config,
-		Rules:  j.s.rules,
-		MaxTS:  j.s.maxTS,
-		Retry:  j.isRetry(),
-		Found:  j.found,
-		Traced: j.s.host.Traced(),
-	}
+	snapshot.Engine, snapshot.Table = j.region.Engine(), j.region.Table()
+	snapshot.MaxTS, snapshot.Retry, snapshot.Found = j.s.maxTS, j.isRetry(), j.found
+	snapshot.Traced = j.s.host.Traced()
 	if mvcc.Searches(j.command()) && j.found == nil {
 		j.found = mvcc.FindLocks(snapshot, j.command(), j.next)
 		if j.found != nil {
@@ -136,7 +129,8 @@ func (a *atExecute) Fire() {
 			return
 		}
 	}
-	effects := mvcc.Execute(snapshot, &j.response)
+	effects := &j.s.effects
+	mvcc.Execute(snapshot, &j.response, effects)
 	for _, reached := range effects.Reached {
 		j.s.host.HitFrom(reached.Caller, reached.Probe, j.request())
 	}

@@ -65,8 +65,10 @@ type Scheduler struct {
 	latches   latches
 	waiters   *lockwait.Manager
 	concurrencyManager
-	commits  txnStatusCache
-	snapshot mvcc.Snapshot // of the command that is running
+	commits txnStatusCache
+	// These are of the command that is running.
+	snapshot mvcc.Snapshot
+	effects  mvcc.Effects
 
 	jobs     slab.Of[job]
 	finishes slab.Of[event.Finished]
@@ -82,6 +84,7 @@ func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig, rules *tx
 		raftstore: raftstore,
 		latches:   latches{queues: map[latchID]*latchQueue{}, slots: config.LatchSlots},
 		waiters:   lockwait.New(host, store, config, rules, detector),
+		snapshot:  mvcc.Snapshot{Config: config, Rules: rules},
 	}
 }
 

@@ -16,8 +16,8 @@ var (
 )
 
 // prepareWrite publishes the guards and wakes waiters, both before anything is proposed.
-func (j *job) prepareWrite(effects mvcc.Effects) {
-	j.batch = txn.Batch{By: j.request().By, Cause: j.command().Name(), Modifies: effects.Modifies}
+func (j *job) prepareWrite(effects *mvcc.Effects) {
+	j.batch.By, j.batch.Cause, j.batch.Modifies = j.request().By, j.command().Name(), effects.Modifies
 	if c, ok := j.command().(*txn.DeleteRange); ok {
 		j.batch.SafePoint = c.SafePoint
 	}
@@ -145,7 +145,8 @@ func (j *job) finish(failure *txn.Error) {
 	j.s.dropGuards(j)
 	if !j.isRead() {
 		finished := j.s.finishes.New()
-		*finished = event.Finished{Store: j.s.store, Response: &j.response, Modifies: j.batch.Modifies, Failure: failure}
+		finished.Store, finished.Response = j.s.store, &j.response
+		finished.Modifies, finished.Failure = j.batch.Modifies, failure
 		j.s.host.Emit(finished)
 	}
 	if start, found := committedTxn(&j.response); found && written {
