@@ -1,5 +1,7 @@
 package shrink
 
+import "github.com/txnsim/txnsim/harness"
+
 // Work is counted in simulated events.
 const (
 	// usualBudget is about ten seconds of one core.
@@ -13,6 +15,9 @@ const (
 	costlyEvents = 15_000
 	hugeEvents   = 100_000
 )
+
+// stepsCost is the work of a plan's steps. A large optimistic transaction has many of them, and hardly any events.
+func stepsCost(plan *harness.Plan) uint64 { return stepCost * uint64(len(plan.Steps)) }
 
 // A share is a percentage of the whole budget.
 type share uint64

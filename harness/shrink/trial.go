@@ -87,7 +87,7 @@ func (s *Search) exhausted() bool { return s.budget.exhausted() || s.ctx.Err() !
 func (s *Search) run(plan *harness.Plan, options harness.Options) *harness.Result {
 	options.Allow = s.allow
 	options.MaxEvents = cmp.Or(options.MaxEvents, s.eventLimit())
-	s.budget.spent += runCost + stepCost*uint64(len(plan.Steps))
+	s.budget.spent += runCost + stepsCost(plan)
 	result, err := harness.Run(s.ctx, plan, options)
 	if err != nil {
 		s.budget.spent += options.MaxEvents
@@ -252,7 +252,7 @@ func (s *Search) setBar() {
 	const eventsPerCandidate, mostAttempts = 10_000, 8
 	events := s.current.counts.Events
 	s.bar = bar{attempts: min(1+int(eventsPerCandidate/(events+runCost)), mostAttempts)}
-	cheapToCount := events < costlyEvents || len(s.Plan().Steps) < readableLines
+	cheapToCount := events+stepsCost(s.Plan()) < costlyEvents || len(s.Plan().Steps) < readableLines
 	if s.tactic.keepSeeds > 0 {
 		s.bar.minFailingSeeds = s.tactic.keepSeeds
 	} else if s.writable() && cheapToCount && s.failingSeeds() >= s.tactic.commonFrom {
