@@ -10,6 +10,7 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/story"
+	"github.com/txnsim/txnsim/harness/story/transcript"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -80,6 +81,9 @@ func (f *explainFlags) storyOptions(cmd *cobra.Command, catalog *harness.Catalog
 	if cmd.Flags().Changed("against-seed") {
 		options.AgainstSeed = new(sim.Seed(f.againstSeed))
 	}
+	if f.html == "" {
+		options.Purpose = transcript.ForText
+	}
 	return options, nil
 }
 
@@ -92,11 +96,10 @@ func (f *explainFlags) explain(cmd *cobra.Command, plan *harness.Plan) error {
 	if err != nil {
 		return err
 	}
-	lines, err := told.Lines(f.filter)
-	if err != nil {
+	var text, page bytes.Buffer
+	if err := f.tell(&text, told); err != nil {
 		return err
 	}
-	var page bytes.Buffer
 	if f.html != "" {
 		if err := told.Page(&page); err != nil {
 			return err
@@ -105,17 +108,23 @@ func (f *explainFlags) explain(cmd *cobra.Command, plan *harness.Plan) error {
 	if err := f.files.Write(f.html, page.Bytes()); err != nil {
 		return err
 	}
-	if f.json {
-		err = PrintJSON(cmd.OutOrStdout(), struct {
-			*harness.Result
-			Story    []story.Line `json:"story"`
-			Evidence []story.Line `json:"evidence"`
-		}{told.Result, lines, told.Evidence()})
-	} else {
-		err = output.CannotWrite("the output", told.Text(cmd.OutOrStdout(), f.filter))
+	if _, err := text.WriteTo(cmd.OutOrStdout()); err != nil {
+		return output.CannotWrite("the output", err)
 	}
+	return VerdictStatus(told.Result.Verdict)
+}
+
+func (f *explainFlags) tell(text *bytes.Buffer, told *story.Story) error {
+	if !f.json {
+		return told.Text(text, f.filter)
+	}
+	lines, err := told.Lines(f.filter)
 	if err != nil {
 		return err
 	}
-	return VerdictStatus(told.Result.Verdict)
+	return PrintJSON(text, struct {
+		*harness.Result
+		Story    []story.Line `json:"story"`
+		Evidence []story.Line `json:"evidence"`
+	}{told.Result, lines, told.Evidence()})
 }

@@ -36,14 +36,20 @@ func (s *Story) lines(f Filter) []line {
 		return lines
 	}
 	ranks := s.ranks(notes)
+	folded := map[attempt][]line{}
 	upTo := func(furthest rank, tight bool) []line {
+		way := attempt{furthest: furthest, tight: tight}
+		if lines, known := folded[way]; known {
+			return lines
+		}
 		var kept []*transcript.Note
 		for i, n := range notes {
 			if ranks[i] <= furthest {
 				kept = append(kept, n)
 			}
 		}
-		return s.fold(kept, tight)
+		folded[way] = s.fold(kept, tight)
+		return folded[way]
 	}
 	commented := slices.ContainsFunc(notes, func(n *transcript.Note) bool { return n.Kind == transcript.Comment })
 	attempts := failureAttempts

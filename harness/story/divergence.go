@@ -22,11 +22,11 @@ type divergence struct {
 const noRow = -1
 
 func diverge(own, other *transcript.Transcript) divergence {
-	for row := range min(len(own.Rows), len(other.Rows)) {
+	for row := range min(own.Rows(), other.Rows()) {
 		if own.RowIdentity(row) == other.RowIdentity(row) {
 			continue
 		}
-		d := divergence{row: row, at: min(own.Rows[row].At, other.Rows[row].At)}
+		d := divergence{row: row, at: min(own.Row(row).At, other.Row(row).At)}
 		d.own = d.firstLacking(own, other)
 		d.other = d.firstLacking(other, own)
 		if d.own != row && d.other != row { // Both do the same next, but in another order.
@@ -39,7 +39,7 @@ func diverge(own, other *transcript.Transcript) divergence {
 }
 
 func (d divergence) rowIfPrompt(t *transcript.Transcript) int {
-	if t.Rows[d.row].At > d.at+sameWork {
+	if t.Row(d.row).At > d.at+sameWork {
 		return noRow
 	}
 	return d.row
@@ -54,13 +54,13 @@ func (d divergence) firstLacking(a, b *transcript.Transcript) int {
 	}
 	atSameTime := map[timedRow]int{}
 	atAnyTime := map[sim.Digest]int{}
-	for row := d.row; row < len(b.Rows) && b.Rows[row].At <= d.at+together; row++ {
+	for row := d.row; row < b.Rows() && b.Row(row).At <= d.at+together; row++ {
 		id := b.RowIdentity(row)
-		atSameTime[timedRow{id, b.Rows[row].At}]++
+		atSameTime[timedRow{id, b.Row(row).At}]++
 		atAnyTime[id]++
 	}
-	for row := d.row; row < len(a.Rows) && a.Rows[row].At <= d.at+sameWork; row++ {
-		own := timedRow{a.RowIdentity(row), a.Rows[row].At}
+	for row := d.row; row < a.Rows() && a.Row(row).At <= d.at+sameWork; row++ {
+		own := timedRow{a.RowIdentity(row), a.Row(row).At}
 		switch {
 		case atSameTime[own] > 0:
 			atSameTime[own]--
@@ -83,7 +83,7 @@ type stateDifference struct {
 // stateDifference returns the first cell that differs once the instant of the divergence is over.
 // Where the two runs' rows are not of one instant, one run is merely ahead of the other.
 func (d divergence) stateDifference(own, other *transcript.Transcript) (stateDifference, bool) {
-	if d.row == noRow || own.Rows[d.row].At != other.Rows[d.row].At {
+	if d.row == noRow || own.Row(d.row).At != other.Row(d.row).At {
 		return stateDifference{}, false
 	}
 	ownChanges := d.changesOfInstant(own)
@@ -103,7 +103,7 @@ func (d divergence) stateDifference(own, other *transcript.Transcript) (stateDif
 
 func (d divergence) changesOfInstant(t *transcript.Transcript) []transcript.Change {
 	end := d.row
-	for end < len(t.Rows) && t.Rows[end].At == d.at {
+	for end < t.Rows() && t.Row(end).At == d.at {
 		end++
 	}
 	return t.NetChanges(d.row, end)

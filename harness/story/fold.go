@@ -34,8 +34,14 @@ func (s *Story) sentence(l line) string {
 
 // fold makes one line of a step that nothing interrupted, and of the rounds of a retry loop.
 // If tight, a step's phases count as routine too.
-func (s *Story) fold(notes []*transcript.Note, tight bool) (lines []line) {
+func (s *Story) fold(notes []*transcript.Note, tight bool) []line {
+	lines := make([]line, 0, len(notes))
 	round := map[sim.Digest]int{} // the lines since anything new began
+	forget := func() {
+		if len(round) > 0 {
+			round = map[sim.Digest]int{}
+		}
+	}
 	for _, n := range notes {
 		l := line{Note: n, text: n.Text}
 		dispensable := tight && !s.pinned(n)
@@ -43,7 +49,7 @@ func (s *Story) fold(notes []*transcript.Note, tight bool) (lines []line) {
 		earlier, repeats := round[id]
 		switch {
 		case n.Kind == transcript.Answer:
-			round = map[sim.Digest]int{}
+			forget()
 			lines, l = s.absorb(lines, l, tight)
 			if dispensable && n.Spare {
 				continue
@@ -51,7 +57,7 @@ func (s *Story) fold(notes []*transcript.Note, tight bool) (lines []line) {
 		case dispensable && (n.Spare || n.Kind == transcript.Cluster && n.Weight == transcript.Routine):
 			continue
 		case n.Kind != transcript.Work:
-			round = map[sim.Digest]int{}
+			forget()
 		case s.pinned(n):
 		case repeats:
 			lines[earlier].repeats++

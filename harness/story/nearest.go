@@ -44,7 +44,7 @@ func nearestPassing(ctx context.Context, run *transcript.Transcript) (*otherRun,
 		events += result.Events
 		onlyExpectationsFail := !slices.ContainsFunc(result.Violations, func(v harness.Violation) bool { return !byScript(v) })
 		if result.Verdict == checker.Pass || !mustMeetExpectations && result.Verdict == checker.Fail && onlyExpectationsFail {
-			return other.record(ctx)
+			return other.record(ctx, run.Purpose)
 		}
 	}
 	return nil, nil

@@ -34,12 +34,12 @@ func (o Options) chooseOther(ctx context.Context, run *transcript.Transcript) (*
 		if err := named.plan.Validate(); err != nil {
 			return nil, fmt.Errorf("the run to compare with: %w", err)
 		}
-		return named.record(ctx)
+		return named.record(ctx, run.Purpose)
 	}
 	if len(run.Plan.Defects) == 0 {
 		return repairedOrNearest(ctx, run)
 	}
-	twin, err := withoutDefects(run.Plan).record(ctx)
+	twin, err := withoutDefects(run.Plan).record(ctx, run.Purpose)
 	if err != nil || len(twin.violations()) == 0 {
 		return twin, err
 	}
@@ -56,7 +56,7 @@ func repairedOrNearest(ctx context.Context, run *transcript.Transcript) (*otherR
 	if run.Repair == nil || !slices.ContainsFunc(run.Result.Violations, func(v harness.Violation) bool { return !byScript(v) }) {
 		return nearestPassing(ctx, run)
 	}
-	repaired, err := Options{Against: []harness.Setting{*run.Repair}}.named(run.Plan).record(ctx)
+	repaired, err := Options{Against: []harness.Setting{*run.Repair}}.named(run.Plan).record(ctx, run.Purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -94,8 +94,8 @@ func withoutDefects(plan *harness.Plan) *otherRun {
 }
 
 // record runs the plan.
-func (o *otherRun) record(ctx context.Context) (*otherRun, error) {
-	run, err := transcript.Of(ctx, o.plan)
+func (o *otherRun) record(ctx context.Context, purpose transcript.Purpose) (*otherRun, error) {
+	run, err := transcript.Of(ctx, o.plan, purpose)
 	if err != nil {
 		return nil, err
 	}

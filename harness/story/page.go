@@ -2,6 +2,7 @@ package story
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -21,6 +22,9 @@ func WritePage(ctx context.Context, w io.Writer, plan *harness.Plan) (*Story, er
 
 // Page writes one HTML page that steps through the run. The page needs no network, and the same run gives the same bytes.
 func (s *Story) Page(w io.Writer) error {
+	if s.run.Purpose != transcript.ForPage {
+		return errors.New("the story was told without what a page needs")
+	}
 	plan := s.run.Plan
 	d := page.Document{
 		Title: s.title(), Intro: s.run.SetUp, Defects: defectLines(plan), Source: plan.String(), Program: plan.System.Catalog().Program,

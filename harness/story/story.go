@@ -32,12 +32,14 @@ type Story struct {
 // A Link leads to another page.
 type Link struct{ Address, Text string }
 
-// Options name the run to compare with. It is the same plan, defects and all, with these changes. The zero Options let the story choose.
+// Options can name the run to compare with: the same plan, defects and all, with some changes. The zero Options let the story choose.
 type Options struct {
 	// Against overrides settings.
 	Against []harness.Setting
 	// AgainstSeed, if set, replaces the seed.
 	AgainstSeed *sim.Seed
+	// Purpose can give up the story's Page, which saves much of the memory of a long run.
+	Purpose transcript.Purpose
 }
 
 // Tell runs a valid plan. It returns an error only if its system cannot boot, or ctx is done.
@@ -45,7 +47,7 @@ func Tell(ctx context.Context, plan *harness.Plan) (*Story, error) { return Opti
 
 // Tell is the function Tell, with these options. It also fails if they make the plan invalid.
 func (o Options) Tell(ctx context.Context, plan *harness.Plan) (*Story, error) {
-	run, err := transcript.Of(ctx, plan)
+	run, err := transcript.Of(ctx, plan, o.Purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func (o Options) Tell(ctx context.Context, plan *harness.Plan) (*Story, error) {
 
 // TellOnce is Tell with no second run to compare with, for a system whose runs cannot be repeated.
 func TellOnce(ctx context.Context, plan *harness.Plan) (*Story, error) {
-	run, err := transcript.Of(ctx, plan)
+	run, err := transcript.Of(ctx, plan, transcript.ForPage)
 	if err != nil {
 		return nil, err
 	}

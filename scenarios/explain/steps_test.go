@@ -16,7 +16,7 @@ import (
 
 func transcribe(t *testing.T, plan *harness.Plan) *transcript.Transcript {
 	t.Helper()
-	run, err := transcript.Of(t.Context(), plan)
+	run, err := transcript.Of(t.Context(), plan, transcript.ForPage)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,17 +11,36 @@ import (
 type Board struct {
 	// Sections are what a server's card shows, in order.
 	Sections []*Section
-	Changes  []Change
 
-	values map[Panel]map[string][]orderedValue // by key
-	panels map[string][]Panel                  // by machine
+	history list[record]
+	// contents are by panel. machines has the same by machine, in the order of their first use.
+	contents map[Panel]*contents
+	machines map[string][]*contents
 }
 
-// An orderedValue is a cell that is not empty. Those of a key are kept in order.
+// contents are the cells of a panel that are not empty.
+type contents struct {
+	Panel
+	keys map[string][]orderedValue
+}
+
+// An orderedValue is a cell that is not empty, with the position of its last change. Those of a key are kept in order.
 type orderedValue struct {
+	order  uint64
+	change int32
+}
+
+// A record is a Change in half the room.
+type record struct {
+	panel *contents
+	key   string
 	order uint64
 	Value
+	// previous is the position of the change that gave the cell its old value, or noChange.
+	previous int32
 }
+
+const noChange = -1
 
 func search(values []orderedValue, order uint64) (position int, found bool) {
 	return slices.BinarySearchFunc(values, order, func(v orderedValue, order uint64) int { return cmp.Compare(v.order, order) })
@@ -97,14 +116,55 @@ type Change struct {
 }
 
 func newBoard() *Board {
-	return &Board{Sections: []*Section{condition}, values: map[Panel]map[string][]orderedValue{}, panels: map[string][]Panel{}}
+	return &Board{Sections: []*Section{condition}, contents: map[Panel]*contents{}, machines: map[string][]*contents{}}
+}
+
+// Changes returns how many changes there have been.
+func (b *Board) Changes() int { return b.history.len }
+
+// Change returns one of them.
+func (b *Board) Change(i int) Change {
+	r := b.history.at(i)
+	return Change{Cell{r.panel.Panel, r.key, r.order}, r.Value, b.valueAfter(r.previous)}
+}
+
+func (b *Board) valueAfter(change int32) Value {
+	if change == noChange {
+		return Value{}
+	}
+	return b.history.at(int(change)).Value
+}
+
+// net returns the changes from first up to end, with one for each cell that ends up different.
+func (b *Board) net(first, end int) []Change {
+	net := make([]Change, 0, end-first)
+	positions := map[Cell]int{}
+	for i := first; i < end; i++ {
+		c := b.Change(i)
+		if earlier, seen := positions[c.Cell]; seen {
+			net[earlier].Value = c.Value
+			continue
+		}
+		positions[c.Cell] = len(net)
+		net = append(net, c)
+	}
+	return slices.DeleteFunc(net, func(c Change) bool { return c.Value == c.Old })
+}
+
+func (b *Board) contentsOf(p Panel) *contents {
+	panel := b.contents[p]
+	if panel == nil {
+		panel = &contents{Panel: p}
+		b.contents[p] = panel
+	}
+	return panel
 }
 
 // Get returns what a cell holds now.
 func (b *Board) Get(c Cell) Value {
-	values := b.values[c.Panel][c.Key]
+	values := b.contentsOf(c.Panel).keys[c.Key]
 	if i, found := search(values, c.Order); found {
-		return values[i].Value
+		return b.valueAfter(values[i].change)
 	}
 	return Value{}
 }
@@ -114,39 +174,39 @@ func (b *Board) Set(c Cell, v Value) {
 	if v.Text == "" {
 		v = Value{}
 	}
-	keys := b.values[c.Panel]
-	values := keys[c.Key]
+	panel := b.contentsOf(c.Panel)
+	values := panel.keys[c.Key]
 	i, found := search(values, c.Order)
-	var old Value
+	previous := int32(noChange)
 	if found {
-		old = values[i].Value
+		previous = values[i].change
 	}
-	if old == v {
+	if b.valueAfter(previous) == v {
 		return
 	}
-	b.Changes = push(b.Changes, Change{c, v, old})
-	if keys == nil {
-		keys = map[string][]orderedValue{}
-		b.values[c.Panel] = keys
-		b.panels[c.Machine] = append(b.panels[c.Machine], c.Panel)
+	change := int32(b.history.len)
+	b.history.push(record{panel, c.Key, c.Order, v, previous})
+	if panel.keys == nil {
+		panel.keys = map[string][]orderedValue{}
+		b.machines[c.Machine] = append(b.machines[c.Machine], panel)
 	}
 	switch {
 	case !found:
-		keys[c.Key] = slices.Insert(values, i, orderedValue{c.Order, v})
+		panel.keys[c.Key] = slices.Insert(values, i, orderedValue{c.Order, change})
 	case v.Text != "":
-		values[i].Value = v
+		values[i].change = change
 	case len(values) == 1:
-		delete(keys, c.Key)
+		delete(panel.keys, c.Key)
 	case i == 0:
-		keys[c.Key] = values[1:] // A long log is emptied from its start, which must not move the rest each time.
+		panel.keys[c.Key] = values[1:] // A long log is emptied from its start, which must not move the rest each time.
 	default:
-		keys[c.Key] = slices.Delete(values, i, i+1)
+		panel.keys[c.Key] = slices.Delete(values, i, i+1)
 	}
 }
 
 // CellsOf returns the cells of one key in a panel, in order.
 func (b *Board) CellsOf(p Panel, key string) (cells []Cell) {
-	for _, v := range b.values[p][key] {
+	for _, v := range b.contentsOf(p).keys[key] {
 		cells = append(cells, Cell{p, key, v.order})
 	}
 	return cells
@@ -159,7 +219,7 @@ func (b *Board) Replace(p Panel, cells []Change) {
 		kept[c.Cell] = true
 		b.Set(c.Cell, c.Value)
 	}
-	for _, key := range slices.Sorted(maps.Keys(b.values[p])) {
+	for _, key := range slices.Sorted(maps.Keys(b.contentsOf(p).keys)) {
 		for _, c := range b.CellsOf(p, key) {
 			if !kept[c] {
 				b.Set(c, Value{})
@@ -170,9 +230,9 @@ func (b *Board) Replace(p Panel, cells []Change) {
 
 // Wipe empties the panels of a machine that are picked.
 func (b *Board) Wipe(machine string, picked func(Panel) bool) {
-	for _, p := range b.panels[machine] {
-		if picked(p) {
-			b.Replace(p, nil)
+	for _, panel := range b.machines[machine] {
+		if picked(panel.Panel) {
+			b.Replace(panel.Panel, nil)
 		}
 	}
 }
@@ -186,7 +246,7 @@ func (p Panel) String() string {
 
 // draw words the row that stands for a change.
 func (b *Board) draw(change int) Drawing {
-	c := b.Changes[change]
+	c := b.Change(change)
 	d := Drawing{Style: StyleTrace, Level: LevelDetail, Lane: c.Machine, Text: c.Panel.String() + " changes"}
 	if c.Key == "" {
 		return d

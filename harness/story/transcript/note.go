@@ -34,7 +34,7 @@ const (
 
 // A Note is one sentence about one event.
 type Note struct {
-	// Row is its position in Transcript.Rows.
+	// Row is its position among the rows of the transcript.
 	Row int
 	// At counts from the script's first step.
 	At     time.Duration

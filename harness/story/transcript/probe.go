@@ -10,20 +10,36 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
+// A probe is one that was passed, with its file and line.
+type probe struct {
+	sim.Reached
+	source string
+}
+
 func (t *Transcript) probeReached(e sim.Reached) *Note {
 	name := e.Point.String()
 	t.AddRow(sim.Digest(0).WithText(name).WithText(e.At))
 	source := t.Source(e.Caller)
-	if t.begun {
-		t.Rows[len(t.Rows)-1].source = source
+	if t.Purpose == ForPage {
+		t.keep(probe{e, source})
 	}
 	note := t.Say(Cluster, Notable, name, e.At)
 	note.Source = source
 	if !t.IsClient(e.At) {
-		return note.Word("on %s, %s", e.At, e.Point.Summary())
+		note.Text = "on " + e.At + ", " + e.Point.Summary()
+		return note
 	}
 	note.Kind = Work
 	return t.Assign(note, e.At).Word("on %s's side, %s", t.Actor(e.At), e.Point.Summary())
+}
+
+// forgetProbe frees the note of a probe, if the narrator has dropped it at once. That is so for most, which other notes imply.
+func (t *Transcript) forgetProbe(note *Note) {
+	last := len(t.Notes) - 1
+	if t.begun && note.Text == "" && t.Notes[last] == note && note.Row == t.rows.len-1 {
+		t.Notes = t.Notes[:last]
+		t.rows.len--
+	}
 }
 
 // callers is the top of a call stack. It is deep enough to reach from a narrator, through the trace, to the code that emitted an event.

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/harness"
@@ -12,22 +11,42 @@ import (
 
 // A Row is one line of the page's diagram. It has a note, or an event, or else it stands for a change of the board.
 type Row struct {
-	At    time.Duration
-	Note  *Note
-	Event sim.Event
+	At   time.Duration
+	Note *Note
 	// EventIndex counts the run's events. SentIndex is that of a message's sending.
 	EventIndex, SentIndex int
 	// Changes is how many of the board's changes have been made just after this row.
 	Changes int
+}
 
-	content sim.Digest
-	source  string // of a probe
+// A storedRow is a Row with no pointer in it, since a long run has too many for the collector to visit.
+type storedRow struct {
+	at                   time.Duration
+	content              sim.Digest
+	event, sent, changes int32
+	// note is a position in Transcript.Notes, or what the row has in place of a note.
+	note int32
+}
+
+const ofEvent, ofChange = -1, -2
+
+// Rows returns how many rows there are.
+func (t *Transcript) Rows() int { return t.rows.len }
+
+// Row returns one of them.
+func (t *Transcript) Row(i int) Row {
+	r := t.rows.at(i)
+	row := Row{At: r.at, EventIndex: int(r.event), SentIndex: int(r.sent), Changes: int(r.changes)}
+	if r.note >= 0 {
+		row.Note = t.Notes[r.note]
+	}
+	return row
 }
 
 // RowIdentity is the same for two rows of two runs only if the same thing happened, with the same timestamps and the same effect.
 func (t *Transcript) RowIdentity(row int) sim.Digest {
-	id := t.Rows[row].content
-	if note := t.Rows[row].Note; note != nil {
+	id := t.rows.at(row).content
+	if note := t.Row(row).Note; note != nil {
 		id = note.Identity().With(note.Timestamp)
 	}
 	var effect sim.Digest // A sum, because the order of the changes does not matter.
@@ -39,27 +58,14 @@ func (t *Transcript) RowIdentity(row int) sim.Digest {
 }
 
 // NetChanges returns what the rows from first up to end make of the board, with one change for each cell that ends up different.
-func (t *Transcript) NetChanges(first, end int) (net []Change) {
+func (t *Transcript) NetChanges(first, end int) []Change {
 	made := func(rows int) int {
 		if rows == 0 {
 			return 0
 		}
-		return t.Rows[rows-1].Changes
+		return int(t.rows.at(rows - 1).changes)
 	}
-	changes := t.Board.Changes[made(first):made(end)]
-	if len(changes) <= 1 {
-		return changes
-	}
-	positions := map[Cell]int{}
-	for _, c := range changes {
-		if i, seen := positions[c.Cell]; seen {
-			net[i].Value = c.Value
-			continue
-		}
-		positions[c.Cell] = len(net)
-		net = append(net, c)
-	}
-	return slices.DeleteFunc(net, func(c Change) bool { return c.Value == c.Old })
+	return t.Board.net(made(first), made(end))
 }
 
 // A Level is how much detail a reader must ask for to see a row.
@@ -106,8 +112,24 @@ type Drawing struct {
 // AddRow gives the event in hand a row, which Narrator.Draw words if it is needed. Content is a hash of what happened.
 func (t *Transcript) AddRow(content sim.Digest) {
 	if t.begun {
-		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events, Event: t.event, content: content})
+		t.addRow(ofEvent, content)
+		t.keep(t.event)
 	}
+}
+
+func (t *Transcript) addRow(note int, content sim.Digest) {
+	t.rows.push(storedRow{at: t.now, event: int32(t.events), note: int32(note), content: content})
+}
+
+// keep holds on to what Draw needs of the event in hand, and so to every message and entry that it points to.
+func (t *Transcript) keep(e sim.Event) {
+	if t.Purpose != ForPage {
+		return
+	}
+	for t.kept.len <= t.events {
+		t.kept.push(nil)
+	}
+	*t.kept.last() = e
 }
 
 // addMessageRow gives a message a row where it arrives, or where it is stopped.
@@ -119,7 +141,7 @@ func (t *Transcript) addMessageRow(p world.Packet) {
 	label := p.Message.Label()
 	t.AddRow(label.Content.WithText(label.Point.String()).WithText(p.From).WithText(p.To).WithText(string(p.Fate)))
 	if t.begun {
-		t.Rows[len(t.Rows)-1].SentIndex = t.sent[p.ID]
+		t.rows.last().sent = int32(t.sent[p.ID])
 	}
 	if p.Fate != world.Intercepted {
 		delete(t.sent, p.ID)
@@ -128,12 +150,12 @@ func (t *Transcript) addMessageRow(p world.Packet) {
 
 // placeChanges ties the board's latest changes to the rows of the event in hand, and adds a row if that has none to keep.
 func (t *Transcript) placeChanges(firstRow, firstChange int) {
-	changes := len(t.Board.Changes)
-	if t.begun && changes > firstChange && len(t.Rows) == firstRow {
-		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events})
+	changes := t.Board.Changes()
+	if t.begun && changes > firstChange && t.rows.len == firstRow {
+		t.addRow(ofChange, 0)
 	}
-	for i := firstRow; i < len(t.Rows); i++ {
-		t.Rows[i].Changes = changes
+	for i := firstRow; i < t.rows.len; i++ {
+		t.rows.at(i).changes = int32(changes)
 	}
 }
 
@@ -142,55 +164,65 @@ type runEnded struct{}
 
 func (runEnded) String() string { return "the run ends" }
 
-// closeRows takes out the rows of dropped notes, unless the board changed there, and adds the last row.
+// closeRows takes out the dropped notes, and their rows unless the board changed there. It adds the last row.
 func (t *Transcript) closeRows() {
-	kept := t.Rows[:0]
-	changes := 0
-	for _, row := range t.Rows {
-		if row.Note != nil && row.Note.Text == "" {
-			if row.Changes == changes {
-				continue
-			}
-			row.Note = nil
+	notes := t.Notes
+	t.Notes = make([]*Note, 0, len(notes))
+	kept := 0
+	var changes int32
+	for i := range t.rows.len {
+		row := *t.rows.at(i)
+		switch {
+		case row.note < 0:
+		case notes[row.note].Text != "":
+			notes[row.note].Row = kept
+			t.Notes = append(t.Notes, notes[row.note])
+			row.note = int32(len(t.Notes) - 1)
+		case row.changes == changes:
+			continue
+		default:
+			row.note = ofChange
 		}
-		if row.Note != nil {
-			row.Note.Row = len(kept)
-		}
-		changes = row.Changes
-		kept = append(kept, row)
+		changes = row.changes
+		*t.rows.at(kept) = row
+		kept++
 	}
-	end := t.now
+	t.rows.len = kept
 	for _, v := range t.Result.Violations {
-		end = max(end, v.At-t.Began) // A wait for progress can run out long after the last event.
+		t.now = max(t.now, v.At-t.Began) // A wait for progress can run out long after the last event.
 	}
-	kept = append(kept, Row{At: end, EventIndex: t.events + 1, Event: runEnded{}, Changes: len(t.Board.Changes)})
-	t.Rows = kept
+	t.events++
+	t.addRow(ofEvent, 0)
+	t.keep(runEnded{})
+	t.rows.last().changes = int32(t.Board.Changes())
 }
 
-// Draw words a row.
+// Draw words a row of a transcript that is ForPage.
 func (t *Transcript) Draw(row int) Drawing {
-	r := t.Rows[row]
+	r := t.rows.at(row)
 	switch {
-	case r.Note != nil:
-		return t.drawNote(r.Note)
-	case r.Event == nil:
-		return t.Board.draw(r.Changes - 1)
+	case r.note >= 0:
+		return t.drawNote(t.Notes[r.note])
+	case r.note == ofChange:
+		return t.Board.draw(int(r.changes) - 1)
 	}
+	event := *t.kept.at(int(r.event))
 	d := Drawing{Style: StyleTrace, Level: LevelDetail}
-	switch e := r.Event.(type) {
+	switch e := event.(type) {
 	case world.Packet:
 		return t.drawMessage(e)
 	case harness.ScriptBegan:
 		return Drawing{Style: noteStyles[Cluster], Level: LevelMessages, Text: "The script begins."}
 	case runEnded:
 		return Drawing{Style: noteStyles[Cluster], Level: LevelMessages, Text: "The run ends."}
-	case sim.Reached:
+	case probe:
+		event = e.Reached
 		d.Lane = e.At
-		d.Text = fmt.Sprintf("probe %s: %s [%s]", e.Point, e.Point.Summary(), r.source)
+		d.Text = fmt.Sprintf("probe %s: %s [%s]", e.Point, e.Point.Summary(), e.source)
 	}
-	t.narrator.Draw(r.Event, &d)
+	t.narrator.Draw(event, &d)
 	if d.Text == "" {
-		d.Text = r.Event.String()
+		d.Text = event.String()
 	}
 	return d
 }

@@ -6,7 +6,6 @@ package transcript
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -26,6 +25,7 @@ type Narrated interface {
 type Narrator interface {
 	// Read is shown each event in order, with the note that the transcript has made of it, or nil.
 	// It may reword or drop any note until the run is over, add notes and rows, and change the board.
+	// The note of a probe, once dropped, stays so.
 	Read(sim.Event, *Note)
 	// Draw may change how the page shows a message, or an event for which Read has added a row.
 	// If it gives no text, the row has the String of its event or message.
@@ -55,12 +55,12 @@ type Summary struct {
 
 // A Transcript is one run, and what there is to say about it.
 type Transcript struct {
-	Plan   *harness.Plan
-	Result *harness.Result
+	Plan    *harness.Plan
+	Result  *harness.Result
+	Purpose Purpose
 	Summary
 
 	Notes []*Note
-	Rows  []Row
 	Board *Board
 	Bands Bands
 	// Began is the simulated time of the script's first step.
@@ -69,6 +69,9 @@ type Transcript struct {
 	End *Note
 
 	narrator Narrator
+	rows     list[storedRow]
+	// kept has the events that have rows, by their count.
+	kept list[sim.Event]
 	// These are of the event in hand. Events count from 1.
 	event, previous sim.Event
 	events          int
@@ -83,10 +86,19 @@ type Transcript struct {
 	faultLog
 }
 
+// A Purpose says what a transcript must keep.
+type Purpose uint8
+
+// The purposes. A transcript ForText has the same notes and rows, but cannot Draw them, and so lets the run's events go.
+const (
+	ForPage Purpose = iota
+	ForText
+)
+
 // Of runs a plan. It returns an error only if the system cannot boot, or ctx is done.
-func Of(ctx context.Context, plan *harness.Plan) (*Transcript, error) {
+func Of(ctx context.Context, plan *harness.Plan, purpose Purpose) (*Transcript, error) {
 	t := &Transcript{
-		Plan: plan, Board: newBoard(), sent: map[world.PacketID]int{}, sources: map[callers]string{},
+		Plan: plan, Purpose: purpose, Board: newBoard(), sent: map[world.PacketID]int{}, sources: map[callers]string{},
 		clientLog: newClientLog(plan), stepLog: newStepLog(plan), faultLog: newFaultLog(),
 	}
 	if system, ok := plan.System.(Narrated); ok {
@@ -100,9 +112,8 @@ func Of(ctx context.Context, plan *harness.Plan) (*Transcript, error) {
 	}
 	t.Result = result
 	t.Summary = t.narrator.Summary()
-	t.Notes = slices.DeleteFunc(t.Notes, func(n *Note) bool { return n.Text == "" })
 	t.closeRows()
-	t.Bands.close(t.events + 1)
+	t.Bands.close(t.events)
 	return t, nil
 }
 
@@ -116,9 +127,13 @@ func (t *Transcript) read(at sim.Time, e sim.Event) {
 	t.now = at - t.Began
 	t.Bands.now = t.events
 
-	firstRow := len(t.Rows)
-	firstChange := len(t.Board.Changes)
-	t.narrator.Read(e, t.noteOf(e))
+	firstRow := t.rows.len
+	firstChange := t.Board.Changes()
+	note := t.noteOf(e)
+	t.narrator.Read(e, note)
+	if _, isProbe := e.(sim.Reached); isProbe {
+		t.forgetProbe(note)
+	}
 	t.placeChanges(firstRow, firstChange)
 }
 
@@ -159,10 +174,10 @@ func (t *Transcript) Previous() sim.Event { return t.previous }
 
 // Say adds a note, with no text yet, about the event in hand. What happens before the script begins is left out.
 func (t *Transcript) Say(kind Kind, weight Weight, what, where string) *Note {
-	note := &Note{Row: len(t.Rows), At: t.now, Kind: kind, Weight: weight, What: what, Where: where, Late: t.End != nil}
+	note := &Note{Row: t.rows.len, At: t.now, Kind: kind, Weight: weight, What: what, Where: where, Late: t.End != nil}
 	if t.begun {
+		t.addRow(len(t.Notes), 0)
 		t.Notes = append(t.Notes, note)
-		t.Rows = push(t.Rows, Row{At: t.now, EventIndex: t.events, Note: note})
 	}
 	return note
 }
@@ -170,12 +185,4 @@ func (t *Transcript) Say(kind Kind, weight Weight, what, where string) *Note {
 // Violation returns a violation's message in the story's names, and the time of the last thing that led to it.
 func (t *Transcript) Violation(v harness.Violation) (message string, until time.Duration) {
 	return t.narrator.Violation(v)
-}
-
-// push is append for a slice that grows to millions of items. It doubles the slice, where append adds a quarter and so copies each item five times.
-func push[T any](items []T, item T) []T {
-	if len(items) == cap(items) {
-		items = slices.Grow(items, len(items))
-	}
-	return append(items, item)
 }

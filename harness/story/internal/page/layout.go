@@ -71,9 +71,9 @@ func layOut(run Run) *layout {
 		transcript: t, texts: newTable[string](), lanes: newTable[string](), topicIDs: newTable[string](),
 	}
 	// The violations and a gap have rows of their own, so a row's place on the page is not that in the transcript.
-	places := make([]int, len(t.Rows))
+	places := make([]int, t.Rows())
 	waiting := slices.Clone(run.Violations)
-	for i := range t.Rows {
+	for i := range t.Rows() {
 		waiting = l.addViolationsBefore(i, waiting)
 		places[i] = l.addRow(i, run.Parting)
 	}
@@ -104,7 +104,7 @@ func (l *layout) addRow(row int, parting *Parting) int {
 	if l.answeredAtOnce(row) {
 		d.Level = transcript.LevelDetail
 	}
-	return l.add(l.transcript.Rows[row], d)
+	return l.add(l.transcript.Row(row), d)
 }
 
 // addBetween adds a row that has no event of its own, and returns its place.
@@ -116,18 +116,18 @@ func (l *layout) addBetween(at time.Duration, d transcript.Drawing) int {
 
 // answeredAtOnce reports whether a row is the start of a step that the next row answers, so that one row will do for both.
 func (l *layout) answeredAtOnce(row int) bool {
-	rows := l.transcript.Rows
-	if rows[row].Note == nil {
+	note := l.transcript.Row(row).Note
+	if note == nil {
 		return false
 	}
-	next := rows[row+1].Note // The last row has no note.
-	return next != nil && next.Kind == transcript.Answer && next.Step == rows[row].Note
+	next := l.transcript.Row(row + 1).Note // The last row has no note.
+	return next != nil && next.Kind == transcript.Answer && next.Step == note
 }
 
 // addViolationsBefore adds the violations that come before a row, and returns the rest.
 func (l *layout) addViolationsBefore(row int, waiting []Violation) []Violation {
-	next := l.transcript.Rows[row]
-	last := row == len(l.transcript.Rows)-1
+	next := l.transcript.Row(row)
+	last := row == l.transcript.Rows()-1
 	// The winding down can start in the very instant of the answer that breaks a rule.
 	scriptEnds := next.Note != nil && next.Note == l.transcript.End
 	return slices.DeleteFunc(waiting, func(v Violation) bool {

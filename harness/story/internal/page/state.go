@@ -25,8 +25,9 @@ func stateOf(board *transcript.Board, texts *table[string]) state {
 	panels := newTable[panel]()
 	cells := newTable[[3]uint64]()
 	values := newTable[[2]int]()
-	changes := make([][2]int, len(board.Changes))
-	for i, c := range board.Changes {
+	changes := make([][2]int, board.Changes())
+	for i := range changes {
+		c := board.Change(i)
 		p := panels.number(panel{c.Machine, slices.Index(board.Sections, c.Section), c.Part})
 		cell := cells.number([3]uint64{uint64(p), uint64(texts.number(c.Key)), c.Order})
 		value := values.number([2]int{texts.number(c.Text), texts.number(string(c.Mark))})

@@ -38,8 +38,9 @@ type cards struct {
 	leading map[string]map[txn.RegionID]bool
 	// logEnds and applied have the last entry of each log, and the last that has been applied.
 	logEnds, applied map[transcript.Panel]txn.Index
-	// lockTexts words each lock once, however many replicas have it. A lock never changes.
-	lockTexts map[*txn.Lock]string
+	// lockTexts and recordTexts word each lock and record once, however many replicas have it.
+	lockTexts   recentTexts[shownLock]
+	recordTexts recentTexts[txn.Write]
 }
 
 func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards {
@@ -47,7 +48,8 @@ func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards 
 		latchSection, waiterSection, graphSection, lockSection, writeSection, defaultSection)
 	return &cards{
 		board: t.Board, bands: &t.Bands, name: name, leading: map[string]map[txn.RegionID]bool{},
-		logEnds: map[transcript.Panel]txn.Index{}, applied: map[transcript.Panel]txn.Index{}, lockTexts: map[*txn.Lock]string{},
+		logEnds: map[transcript.Panel]txn.Index{}, applied: map[transcript.Panel]txn.Index{},
+		lockTexts: recentTexts[shownLock]{}, recordTexts: recentTexts[txn.Write]{},
 	}
 }
 

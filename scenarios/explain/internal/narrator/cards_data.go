@@ -1,7 +1,7 @@
 package narrator
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/txnsim/txnsim/harness/story/transcript"
@@ -13,31 +13,52 @@ import (
 // overlapped ends the text of a commit record that also stands for a rollback.
 const overlapped = ", also a rollback"
 
-func (c *cards) lock(l *txn.Lock) string {
-	text, known := c.lockTexts[l]
+// recentTexts remembers how the latest values were worded.
+type recentTexts[T comparable] map[T]string
+
+func (r recentTexts[T]) of(value T, word func(T) string) string {
+	const most = 1024
+	text, known := r[value]
 	if !known {
-		text = c.wordLock(l)
-		c.lockTexts[l] = text
+		if len(r) == most {
+			clear(r)
+		}
+		text = word(value)
+		r[value] = text
 	}
 	return text
 }
 
-func (c *cards) wordLock(l *txn.Lock) string {
-	text := c.name(l.Start) + ", pessimistic"
-	if !l.Pessimistic() {
-		text = c.name(l.Start) + ", prewritten " + content(txn.WriteType(l.Type), l.Value, l.Long)
+// A shownLock is as much of a lock as a card shows.
+type shownLock struct {
+	start, forUpdate, minCommit txn.Timestamp
+	ttl                         txn.Millis
+	primary                     txn.Key
+	value                       string
+	kind                        txn.LockType
+	long, async                 bool
+}
+
+func (c *cards) lock(l *txn.Lock) string {
+	return c.lockTexts.of(shownLock{l.Start, l.ForUpdate, l.MinCommit, l.TTL, l.Primary, l.Value, l.Type, l.Long, l.Async}, c.wordLock)
+}
+
+func (c *cards) wordLock(l shownLock) string {
+	kind := "pessimistic"
+	if l.kind != txn.LockPessimistic {
+		kind = "prewritten " + content(txn.WriteType(l.kind), l.value, l.long)
 	}
-	if l.Async {
-		text += ", async"
+	var async, forUpdate, minCommit string
+	if l.async {
+		async = ", async"
 	}
-	text += fmt.Sprintf(", primary %s, ttl %d", word(l.Primary), l.TTL)
-	if l.ForUpdate != 0 {
-		text += ", for-update " + l.ForUpdate.String()
+	if l.forUpdate != 0 {
+		forUpdate = ", for-update " + l.forUpdate.String()
 	}
-	if l.MinCommit != 0 {
-		text += ", min-commit " + l.MinCommit.String()
+	if l.minCommit != 0 {
+		minCommit = ", min-commit " + l.minCommit.String()
 	}
-	return text
+	return c.name(l.start) + ", " + kind + async + ", primary " + word(l.primary) + ", ttl " + strconv.FormatUint(uint64(l.ttl), 10) + forUpdate + minCommit
 }
 
 func content(kind txn.WriteType, data string, long bool) string {
@@ -77,7 +98,7 @@ func (c *cards) modify(peer event.Peer, modifies []txn.Modify, setValue func(tra
 		case txn.DeleteLock:
 			set(only(locks, m.Key), "")
 		case txn.PutWrite:
-			set(record, c.record(m.Write))
+			set(record, c.recordTexts.of(m.Write, c.record))
 		case txn.DeleteWrite:
 			set(record, "")
 		case txn.FlagWrite:

@@ -5,7 +5,6 @@
 package narrator
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -181,7 +180,10 @@ func (n *Narrator) Violation(v harness.Violation) (message string, until time.Du
 
 // name returns what the story calls the transaction that started at a timestamp.
 func (n *Narrator) name(start txn.Timestamp) string {
-	return cmp.Or(n.t.TxnName(id(start)), "txn "+start.String())
+	if name := n.t.TxnName(id(start)); name != "" {
+		return name
+	}
+	return "txn " + start.String()
 }
 
 // actor names a client by its latest transaction.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/story/transcript"
@@ -15,7 +16,8 @@ import (
 // id returns the harness's name for the transaction that started at a timestamp.
 func id(start txn.Timestamp) harness.TxnID { return harness.TxnID(start) }
 
-func keyStrings(keys []txn.Key) (texts []string) {
+func keyStrings(keys []txn.Key) []string {
+	texts := slices.Grow([]string(nil), len(keys))
 	for _, key := range keys {
 		texts = append(texts, string(key))
 	}
