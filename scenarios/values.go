@@ -29,16 +29,16 @@ func checkModel(name string) error {
 // only tell of the same harm again in other words, so it stays silent.
 func (c *cluster) checkValues(timestampsObjected bool) {
 	model, _ := checker.ParseModel(c.config.Model) // The plan has passed checkModel.
-	translated := registers.From(c.recorder.history, model.Serial())
 	result := &c.env.Result
 	if c.env.Options.History && result.History.Workload == "" {
-		result.History = translated.History
+		result.History = registers.From(c.recorder.history, model.Serial()).History
 		result.History.Times = append([]sim.Time{0}, c.recorder.times...) // Moments count from 1.
 	}
-	succeeded := func(op history.Op) bool { return op.Outcome == history.OK }
-	if timestampsObjected && !model.Serial() || !slices.ContainsFunc(translated.Ops, succeeded) {
+	if timestampsObjected && !model.Serial() || isLegal(registers.Numbered(c.recorder.history, model.Serial()), model) {
 		return
 	}
+	// Only a report needs the run's own keys and values.
+	translated := registers.From(c.recorder.history, model.Serial())
 	verdict, err := checker.Check(translated.History, model)
 	if err != nil {
 		c.env.Violate(Violation{Kind: harness.KindPanic, Checker: harness.ByHistory, Message: "the run's history is malformed: " + err.Error()})
@@ -49,6 +49,15 @@ func (c *cluster) checkValues(timestampsObjected bool) {
 	if verdict.Verdict == checker.Unknown {
 		c.env.Inconclusive(verdict.Reason)
 	}
+}
+
+// isLegal reports whether a history passes, or has nothing to check.
+func isLegal(h registers.History, model checker.Model) bool {
+	if !slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.Outcome == history.OK }) {
+		return true
+	}
+	verdict, err := checker.Check(h.History, model)
+	return err == nil && verdict.Verdict == checker.Pass
 }
 
 // violationOf says which clients an anomaly's operations stand for, and dates it to the last of their answers.

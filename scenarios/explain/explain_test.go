@@ -13,6 +13,8 @@ import (
 
 	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/harness"
+	stories "github.com/txnsim/txnsim/harness/story"
+	"github.com/txnsim/txnsim/harness/story/transcript"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/explain"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -61,6 +63,25 @@ func TestGeneratedRuns(t *testing.T) {
 		}
 		if strings.Contains(text, "%!") || len(result.Violations) > 0 && strings.Count(text, "\n") > mostLines {
 			t.Errorf("seed %d has a garbled or a long story:\n%s", s.Seed, text)
+		}
+	}
+}
+
+func TestAStoryIsTheSameWithoutItsPage(t *testing.T) {
+	for seed := range sim.Seed(5) {
+		s := harness.Generate(scenarios.Model, seed+1, harness.Focus{})
+		s.Defects = []string{"read-ignores-locks"}
+		_, want, _ := tell(t, s)
+		told, err := stories.Options{Purpose: transcript.ForText}.Tell(t.Context(), s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got strings.Builder
+		if err := told.Text(&got, stories.Filter{}); err != nil || got.String() != want {
+			t.Errorf("seed %d: error %v, and\n%s\nin place of\n%s", s.Seed, err, &got, want)
+		}
+		if told.Page(io.Discard) == nil {
+			t.Errorf("seed %d has a page all the same", s.Seed)
 		}
 	}
 }

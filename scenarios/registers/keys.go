@@ -2,7 +2,6 @@ package registers
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -52,14 +51,15 @@ type candidate struct{ write, latest, runnerUp *write }
 type overwrite struct{ before, by snapshot.Moment }
 
 type keyIndex struct {
+	names    namer
 	erasures []snapshot.Erasure
 	byName   map[string]*key
 	// written holds the keys that have a write, sorted.
 	written []string
 }
 
-func indexKeys(h snapshot.History) keyIndex {
-	index := keyIndex{erasures: h.Erasures, byName: map[string]*key{}}
+func indexKeys(h snapshot.History, names namer) keyIndex {
+	index := keyIndex{names: names, erasures: h.Erasures, byName: map[string]*key{}}
 	for i := range h.Txns {
 		x := &h.Txns[i]
 		for j := range x.Ops {
@@ -73,7 +73,6 @@ func indexKeys(h snapshot.History) keyIndex {
 		}
 	}
 	slices.Sort(index.written)
-	names := writeNames{}
 	for _, name := range index.written {
 		index.byName[name].indexValues(names)
 		index.byName[name].indexOverwrites()
@@ -86,7 +85,7 @@ func (index *keyIndex) get(name string) *key {
 	if k != nil {
 		return k
 	}
-	k = &key{name: history.String(name), judgedUntil: never}
+	k = &key{name: index.names.ofKey(name, len(index.byName)), judgedUntil: never}
 	for _, e := range index.erasures {
 		if (txn.Range{Start: txn.Key(e.From), End: txn.Key(e.To)}).Contains(txn.Key(name)) {
 			k.judgedUntil = min(k.judgedUntil, e.Declared)
@@ -126,7 +125,7 @@ func (k *key) addWrite(x *snapshot.Txn, op *snapshot.Op) {
 }
 
 // indexValues names the writes and fills candidates. The key's initial absence counts as a write of nil.
-func (k *key) indexValues(names writeNames) {
+func (k *key) indexValues(names namer) {
 	k.candidates = append(make([]candidate, 0, len(k.writes)+1), candidate{write: &write{}})
 	for i := range k.writes {
 		k.writes[i].number = i + 1
@@ -140,7 +139,7 @@ func (k *key) indexValues(names writeNames) {
 		rest = rest[len(twins):]
 		for earlier, c := range twins {
 			if c.write.txn != nil {
-				c.write.name = names.of(c.write.value, earlier)
+				c.write.name = names.ofWrite(c.write, earlier)
 			}
 		}
 		rank(twins)
@@ -168,31 +167,6 @@ func (k *key) writesOf(value snapshot.Value) []candidate {
 	first := sort.Search(len(k.candidates), func(i int) bool { return compareValues(k.candidates[i].write.value, value) >= 0 })
 	rest := k.candidates[first:]
 	return rest[:leading(rest, value)]
-}
-
-// writeNames remembers names, since many keys take the same values, and a name is slow to make.
-type writeNames map[repeatedValue]history.Value
-
-// A repeatedValue is a value, and how many earlier writes to its key left it too.
-type repeatedValue struct {
-	snapshot.Value
-	earlier int
-}
-
-func (names writeNames) of(value snapshot.Value, earlier int) history.Value {
-	name, known := names[repeatedValue{value, earlier}]
-	switch {
-	case known:
-		return name
-	case !value.Present:
-		name = history.Literal(fmt.Sprintf(":deleted-%d", earlier))
-	case earlier > 0:
-		name = history.Literal(fmt.Sprintf("{:value %s :write %d}", history.String(value.Data), earlier+1))
-	default:
-		name = history.String(value.Data)
-	}
-	names[repeatedValue{value, earlier}] = name
-	return name
 }
 
 func rank(candidates []candidate) {

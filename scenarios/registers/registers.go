@@ -25,8 +25,13 @@ type History struct {
 // isolation therefore covers it as two operations: its reads of the snapshot, and the rest. The reads
 // of a transaction that did not commit are an operation too. If whole is set, as serializability asks,
 // each transaction is one operation.
-func From(h snapshot.History, whole bool) History {
-	t := translator{keys: indexKeys(h), whole: whole, processes: map[string]int{}}
+func From(h snapshot.History, whole bool) History { return translate(h, whole, writeNames{}) }
+
+// Numbered is From with a number for each key and each write. It is just as legal, and much cheaper to make, but no reader can follow it.
+func Numbered(h snapshot.History, whole bool) History { return translate(h, whole, numbers{}) }
+
+func translate(h snapshot.History, whole bool, names namer) History {
+	t := translator{keys: indexKeys(h, names), whole: whole, processes: map[string]int{}}
 	t.Workload = history.RWRegister
 	t.Ops = make([]history.Op, 0, len(h.Txns))
 	t.Txns = make([]int, 0, len(h.Txns))

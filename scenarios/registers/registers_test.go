@@ -73,9 +73,11 @@ func TestVerdicts(t *testing.T) {
 		}, nil, checker.Pass},
 	} {
 		h := snapshot.History{Txns: append([]snapshot.Txn{first}, c.later...), Erasures: c.erasures}
-		got, err := checker.Check(registers.From(h, false).History, checker.StrongSnapshotIsolation)
-		if err != nil || got.Verdict != c.want {
-			t.Errorf("%s: got %+v, %v", name, got, err)
+		for _, translated := range []registers.History{registers.From(h, false), registers.Numbered(h, false)} {
+			got, err := checker.Check(translated.History, checker.StrongSnapshotIsolation)
+			if err != nil || got.Verdict != c.want {
+				t.Errorf("%s: got %+v, %v", name, got, err)
+			}
 		}
 	}
 }

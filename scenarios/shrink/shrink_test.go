@@ -231,3 +231,19 @@ func BenchmarkShrink(b *testing.B) {
 		}
 	}
 }
+
+// A transaction of many buffered writes has few events, and is slow to run all the same.
+func BenchmarkShrinkAfterALargeTransaction(b *testing.B) {
+	var text strings.Builder
+	text.WriteString("defect prewrite-skips-conflict-check\nT begin optimistic\n")
+	for i := range 20_000 {
+		fmt.Fprintf(&text, "T put k%d %d\n", i, i)
+	}
+	text.WriteString("T commit\nT begin optimistic\nU begin optimistic\nU put a 1\nU commit\nT put a 2\nT commit\n")
+	s := parse(b, text.String())
+	for b.Loop() {
+		if _, err := shrink.Shrink(b.Context(), s, shrink.Options{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
