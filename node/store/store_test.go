@@ -196,7 +196,7 @@ func TestALostSnapshotIsSentAgainOnlyOnceItHasFailed(t *testing.T) {
 			t.Errorf("%d snapshots were sent while the first could still arrive", snapshots)
 		}
 		r.task.Sleep(9 * time.Second)
-		if got, want := r.peerState(3, 1).LastIndex, r.Peer(1, 1).LastIndex; got != want {
+		if got, want := r.peerState(3, 1).LastIndex, r.peerState(1, 1).LastIndex; got != want {
 			t.Errorf("s3's log ends at %d, and s1's at %d", got, want)
 		}
 	})
