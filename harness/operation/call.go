@@ -84,6 +84,7 @@ func (c Call) Validate(s *harness.Scope) {
 		return
 	}
 	for i, param := range c.Kind.Params {
+		s.Text(c.Args[i])
 		s.Fail(param.check(c.Args[i]))
 	}
 }

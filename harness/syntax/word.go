@@ -63,6 +63,18 @@ func (w Word) is(mark string) bool { return !w.Quoted && w.Text == mark }
 // IsText reports whether s can be on one line of a file.
 func IsText(s string) bool { return utf8.ValidString(s) && !strings.ContainsAny(s, "\x00\r\n") }
 
+// LeadingText returns the longest start of s that IsText accepts.
+func LeadingText(s string) string {
+	for end := 0; end < len(s); {
+		_, size := utf8.DecodeRuneInString(s[end:])
+		if !IsText(s[end : end+size]) {
+			return s[:end]
+		}
+		end += size
+	}
+	return s
+}
+
 // Split returns the words of a line, up to its comment.
 func Split(line string) ([]Word, error) {
 	var words []Word

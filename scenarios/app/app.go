@@ -158,10 +158,12 @@ func (a *App) Violations() (kinds []harness.KindInfo) {
 	return kinds
 }
 
-// Keys returns the keys of the first rows, in order.
+// Keys returns the keys of the first rows, in order, as a scenario file can name them. Of a binary key, that is the text that it starts with.
 func (a *App) Keys() (keys []txn.Key) {
 	for _, row := range a.rows {
-		keys = append(keys, row.Key)
+		if text := syntax.LeadingText(string(row.Key)); text != "" {
+			keys = append(keys, txn.Key(text))
+		}
 	}
 	return keys
 }

@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/app"
+	"github.com/txnsim/txnsim/scenarios/script"
+	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
 
@@ -150,6 +153,23 @@ func TestAnApplicationThatNeverSucceedsDoesNotPass(t *testing.T) {
 	spec.Rows["n"] = "no number"
 	if result := run(t, spec, "workload operations count=5"); result.Verdict != checker.Unknown {
 		t.Error(result.Verdict, result.Violations)
+	}
+}
+
+func TestRowsWithBinaryKeysGiveScenariosThatAFileCanHold(t *testing.T) {
+	spec := counter()
+	spec.Rows = map[string]string{"n": "0", "t\x80\x00": "\xff", "u\n": "1", "\x00": "1"}
+	system := scenarios.NewSystem(scenarios.Parts{App: spec})
+	splitsAtText := false
+	for seed := range sim.Seed(50) {
+		plan, err := harness.Parse(system, "test.sim", strings.NewReader(harness.Generate(system, seed, harness.Focus{}).String()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		splitsAtText = splitsAtText || slices.Contains(script.LayoutOf(plan).Regions, "u")
+	}
+	if !splitsAtText {
+		t.Error("no seed parts the binary keys")
 	}
 }
 
