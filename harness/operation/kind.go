@@ -35,7 +35,10 @@ type Param struct {
 }
 
 // OneOf is an argument that is one of those words. A shrunk failure prefers the first.
-func OneOf(choices ...string) Param { return Param{choices: choices} }
+func OneOf(choices ...string) Param {
+	// Even with no words the list is not nil, or the argument would count as a number.
+	return Param{choices: append([]string{}, choices...)}
+}
 
 // Between is a whole number from low to high. A shrunk failure prefers low.
 func Between(low, high int) Param { return Param{low: low, high: high} }
@@ -44,6 +47,20 @@ func Between(low, high int) Param { return Param{low: low, high: high} }
 func Unique() Param {
 	const largest = 1<<31 - 1
 	return Param{low: 1, high: largest, unique: true}
+}
+
+// mistake says why nothing could be drawn for the argument, or returns "".
+func (p Param) mistake() string {
+	size := p.high - p.low + 1
+	switch {
+	case p.choices != nil && len(p.choices) == 0:
+		return "has no words to choose from"
+	case p.high < p.low:
+		return "has an empty range"
+	case size <= 0: // it has overflowed
+		return "has a range with more numbers than an int can count"
+	}
+	return ""
 }
 
 func (p Param) draw(c sim.Choices, serial *int) string {
@@ -109,8 +126,11 @@ func Check(kinds []Kind) error {
 			return fmt.Errorf("the name %q is taken", kind.Name)
 		case kind.Weight < 0:
 			return fmt.Errorf("the weight of %s is negative", kind.Name)
-		case slices.ContainsFunc(kind.Params, func(p Param) bool { return p.choices == nil && p.high < p.low }):
-			return fmt.Errorf("%s has an argument whose range is empty", kind.Name)
+		}
+		for i, param := range kind.Params {
+			if mistake := param.mistake(); mistake != "" {
+				return fmt.Errorf("argument %d of %s %s", i+1, kind.Name, mistake)
+			}
 		}
 		taken[verb] = true
 	}

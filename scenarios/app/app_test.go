@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,6 +181,9 @@ func TestMistakesInASpec(t *testing.T) {
 		"needs Run":          func(s *app.Spec) { s.Operations[0].Run = nil },
 		"no operation":       func(s *app.Spec) { s.Checks[0] = app.AtomicOperations("ad") },
 		"is taken":           func(s *app.Spec) { s.Checks[0].Name = harness.KindPanic },
+		"no words":           func(s *app.Spec) { s.Operations[0].Params = []app.Param{app.OneOf()} },
+		"an empty range":     func(s *app.Spec) { s.Operations[0].Params = []app.Param{app.Between(2, 1)} },
+		"more numbers":       func(s *app.Spec) { s.Operations[0].Params = []app.Param{app.Between(0, math.MaxInt)} },
 		"not empty":          func(s *app.Spec) { s.Rows["n"] = "" },
 	} {
 		spec := counter()
