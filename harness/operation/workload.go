@@ -2,6 +2,7 @@ package operation
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
@@ -96,6 +97,9 @@ func AddWorkloads(e *harness.Env, kinds []Kind) (clients []string) {
 // AddWorkloads is the function of that name, for a system that also draws operations by itself.
 func (s *Source) AddWorkloads(e *harness.Env) (clients []string) {
 	for step, w := range harness.ActionsOf[Workload](e.Plan) {
+		if w.Hurried > 0 && !slices.ContainsFunc(s.kinds, func(kind Kind) bool { return kind.TakesTimeout }) {
+			e.Note("%s: hurried changes nothing, since no operation of this system takes a deadline", e.Where(step))
+		}
 		left := w.Operations
 		pool := &harness.Workload{Step: step, Think: w.Think, Clients: e.NextWorkloadClients(w.Clients), Left: func() int { return left }}
 		pool.Serve = func(t *sim.Task, client string, random *rand.Rand) {

@@ -74,6 +74,10 @@ func (in *instance[C]) Check() (unchecked string) {
 	if in.spec.History != "" {
 		in.checkHistory()
 	}
+	// The final operation by itself shows only that the protocol recovers, and for that it needs a fault.
+	if len(in.env.Result.Operations) == 0 && in.env.Injector.Faults() == 0 {
+		return "the run checked nothing: it has no operation and no fault"
+	}
 	return ""
 }
 

@@ -99,21 +99,22 @@ func TestScenarios(t *testing.T) {
 		"A echo 3 => 3\ncrash s\nA ECHO 4 => error Refused":           "pass, 1 ok, 1 refused, 0 unknown",
 		"drop d echo.reply\nA echo 3 => unknown":                      "pass, 0 ok, 0 refused, 1 unknown",
 		"on echo.request crash A\nA echo 3 => unknown\nA echo 2 => 2": "pass, 1 ok, 0 refused, 1 unknown",
-		"workload operations count=20":                                "pass, 20 ok",
-		"defect forgets\ncrash s\nrestart s\nA echo 3":                "wrong-echo: 3 came back as 0",
-		"defect stays-down\nA echo 3\ncrash s":                        "no-progress: 1m40s after the faults ended, ping still fails: no reply in time",
-		"A echo 10":                                                   "t.sim:1: the argument must be from 1 to 9, not 10",
-		"A echo":                                                      "t.sim:1: argument 1 of echo is missing",
-		"A ping => ok or":                                             `t.sim:1: this step cannot give "ok or"`,
-		"A ping => 1 or 2":                                            `t.sim:1: this step cannot give "1 or 2"`,
-		"A ping => eror Refused":                                      `t.sim:1: this step cannot give "eror Refused"`,
-		"A ping => none":                                              `t.sim:1: this step never gives none`,
-		"A ping => error Refused or OK":                               "pass",
-		"drop d echo.reply\nA ping => unkown":                         `expectation: t.sim:2: A ping: expected unkown, got unknown (no reply in time); did you mean "unknown"?`,
-		"s ping":                                                      `t.sim:1: "s" is reserved`,
-		"at 0s s ping":                                                `t.sim:1: "s" is reserved`,
-		"w1.1 ping":                                                   `t.sim:1: "w1.1" is reserved`,
-		"crash s2":                                                    `t.sim:1: unknown server or client "s2"`,
+		"crash s":                      "pass, 0 ok",
+		"workload operations count=20": "pass, 20 ok",
+		"defect forgets\ncrash s\nrestart s\nA echo 3": "wrong-echo: 3 came back as 0",
+		"defect stays-down\nA echo 3\ncrash s":         "no-progress: 1m40s after the faults ended, ping still fails: no reply in time",
+		"A echo 10":                                    "t.sim:1: the argument must be from 1 to 9, not 10",
+		"A echo":                                       "t.sim:1: argument 1 of echo is missing",
+		"A ping => ok or":                              `t.sim:1: this step cannot give "ok or"`,
+		"A ping => 1 or 2":                             `t.sim:1: this step cannot give "1 or 2"`,
+		"A ping => eror Refused":                       `t.sim:1: this step cannot give "eror Refused"`,
+		"A ping => none":                               `t.sim:1: this step never gives none`,
+		"A ping => error Refused or OK":                "pass",
+		"drop d echo.reply\nA ping => unkown":          `expectation: t.sim:2: A ping: expected unkown, got unknown (no reply in time); did you mean "unknown"?`,
+		"s ping":                                       `t.sim:1: "s" is reserved`,
+		"at 0s s ping":                                 `t.sim:1: "s" is reserved`,
+		"w1.1 ping":                                    `t.sim:1: "w1.1" is reserved`,
+		"crash s2":                                     `t.sim:1: unknown server or client "s2"`,
 	} {
 		if got := outcome(t, spec(), text); !strings.HasPrefix(got, want) {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
@@ -127,6 +128,7 @@ func TestARunThatCheckedNothingOrLacksAPointIsInconclusive(t *testing.T) {
 	noPoint.Points = noPoint.Points[:1]
 	for want, got := range map[string]string{
 		"no operation succeeded":      outcome(t, noFinal, "crash s\nA ping"),
+		"no operation and no fault":   outcome(t, spec(), "sleep 1s"),
 		"passed the point echo.reply": outcome(t, noPoint, "A ping"),
 	} {
 		if !strings.HasPrefix(got, string(checker.Unknown)) || !strings.Contains(got, want) {
@@ -147,6 +149,17 @@ func TestACampaignNotesAnOperationThatNeverSucceeds(t *testing.T) {
 	}
 	if notes := report.NoteLines(); len(notes) != 1 || !strings.Contains(notes[0], "the operation echo never succeeded") {
 		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestDeadlinesThatNoOperationTakesGetANote(t *testing.T) {
+	plan, err := harness.Parse(protocol.New(spec()), "t.sim", strings.NewReader("workload operations count=5 hurried=50 timeout=1ms"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := harness.Run(t.Context(), plan, harness.Options{})
+	if err != nil || len(result.Notes) != 1 || !strings.Contains(result.Notes[0], "hurried changes nothing") {
+		t.Errorf("%+v, %v", result, err)
 	}
 }
 
