@@ -82,8 +82,8 @@ func checkOneValue(want []ResultWord) error {
 	case len(want) <= 1 || alternatives(want) != nil || len(want) == 2 && want[0].Is(wordError):
 		return nil
 	}
-	return fmt.Errorf("this step cannot give %.64q: write one value, in quotes if it has spaces, or else ok, unknown or error NAME, "+
-		"which or can join", formatResult(want))
+	return fmt.Errorf("this step cannot give %.64q: write one value, in quotes if it has spaces, or outcomes such as %s",
+		formatResult(want), "`ok or unknown` and `error NAME`")
 }
 
 // An Answer is the result that a step has in a run. The zero Answer has no words yet.

@@ -40,8 +40,8 @@ Ctrl-C or SIGTERM ends the search, and still prints and saves what it found.
 
 Exit status: 0 passed, 1 a failure, 2 bad input, 3 inconclusive.`,
 		Example: `  PROGRAM fuzz --seeds 1-1000
-  PROGRAM fuzz --defect transfer-skips-lock-flush --time 10s --fail-fast
-  PROGRAM fuzz transfer.sim --focus transfer.frozen --seeds random --time 1m
+  PROGRAM fuzz --defect NAME --time 10s --fail-fast
+  PROGRAM fuzz race.sim --focus PROBE --seeds random --time 1m
   PROGRAM fuzz --seeds 1-100000 --shard 0/4 --json > shard-0.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: flags.run,

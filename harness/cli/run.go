@@ -34,7 +34,7 @@ With no file, the seed generates the scenario.
 
 Exit status: 0 passed, 1 a violation or an unmet expectation, 2 bad input, 3 inconclusive.`,
 		Example: `  PROGRAM run --seed 42
-  PROGRAM run transfer.sim --set locks=pipelined --trace
+  PROGRAM run race.sim --set NAME=VALUE --trace
   PROGRAM run failures/ --seeds 1-20 --junit report.xml
   PROGRAM run --seed 42 --print > seed-42.sim`,
 		RunE: flags.run,

@@ -42,7 +42,7 @@ With no file, it shrinks the scenario that --seed generates. Ctrl-C prints the b
 
 Exit status: 0 it printed a scenario, 2 bad input or a scenario that does not fail.`,
 		Example: `  PROGRAM shrink failure.sim > small.sim
-  PROGRAM shrink --seed 42 --defect read-ignores-locks --out small.sim`,
+  PROGRAM shrink --seed 42 --defect NAME --out small.sim`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: flags.run,
 	}
