@@ -52,6 +52,7 @@ type Disk struct {
 
 	syncs   []syncRequest
 	flushed int // how many of syncs the flush under way covers
+	served int // how many of those have taken effect
 }
 
 type syncRequest struct {
@@ -98,7 +99,7 @@ func (d *Disk) append(record []byte) {
 }
 
 func (d *Disk) crash(loss Loss) {
-	d.syncs, d.flushed = nil, 0
+	d.syncs, d.flushed, d.served = nil, 0, 0
 	d.stall.Stop()
 	if d.file == nil {
 		return
@@ -245,7 +246,7 @@ func (f *flushedSync) Fire() {
 func (h *Host) syncSite() sim.Site {
 	site := sim.Site{Point: SyncPoint, At: h.Name()}
 	if h.Alive() {
-		site.Subject = h.machine.Disk.syncs[0].subject
+		site.Subject = h.machine.Disk.oldestSync().subject
 	}
 	return site
 }
@@ -262,15 +263,26 @@ func (*heldSync) Duplicate() sim.Handler { return nil }
 
 func (p *passedSync) Fire() {
 	h, d := (*Host)(p), &p.machine.Disk
-	request := d.syncs[0]
-	d.syncs = d.syncs[:copy(d.syncs, d.syncs[1:])]
+	request := *d.oldestSync()
 	d.durable = request.file
 	request.file.synced = request.size
-	d.flushed--
-	if d.flushed > 0 {
+	d.served++
+	if d.served < d.flushed {
 		h.Soon((*flushedSync)(h))
-	} else if len(d.syncs) > 0 {
-		h.flush()
+	} else {
+		h.endFlush()
 	}
 	request.done.Fire()
+}
+
+func (d *Disk) oldestSync() *syncRequest { return &d.syncs[d.served] }
+
+// endFlush drops all the syncs of a flush at once, since a store with many Regions can have thousands.
+func (h *Host) endFlush() {
+	d := &h.machine.Disk
+	d.syncs = d.syncs[:copy(d.syncs, d.syncs[d.served:])]
+	d.served = 0
+	if len(d.syncs) > 0 {
+		h.flush()
+	}
 }
