@@ -137,8 +137,11 @@ func (b *Board) valueAfter(change int32) Value {
 
 // net returns the changes from first up to end, with one for each cell that ends up different.
 func (b *Board) net(first, end int) []Change {
+	if end-first == 1 {
+		return []Change{b.Change(first)}
+	}
 	net := make([]Change, 0, end-first)
-	positions := map[Cell]int{}
+	positions := make(map[Cell]int, end-first)
 	for i := first; i < end; i++ {
 		c := b.Change(i)
 		if earlier, seen := positions[c.Cell]; seen {
