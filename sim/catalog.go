@@ -2,11 +2,13 @@ package sim
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Catalog is the set of points of one system. It never changes, so runs can share it.
@@ -15,13 +17,20 @@ import (
 // the same when the program links other packages with points of their own. A nil Catalog has all points.
 type Catalog struct {
 	points []Point // sorted by name
+	// matches is what Match returns for each name in lower case. Most catalogs are never asked, so it is made on demand.
+	matches func() map[string][]Point
+}
+
+func catalogOf(sorted []Point) *Catalog {
+	matches := sync.OnceValue(func() map[string][]Point { return indexByName(sorted) })
+	return &Catalog{sorted, matches}
 }
 
 // NewCatalog returns the catalog of those points.
 func NewCatalog(points ...Point) *Catalog {
 	sorted := slices.Clone(points)
 	slices.SortFunc(sorted, comparePoints)
-	return &Catalog{slices.Compact(sorted)}
+	return catalogOf(slices.Compact(sorted))
 }
 
 // DeclaredIn returns the catalog of the points that were declared by those packages, and by the packages below them.
@@ -48,7 +57,7 @@ func DeclaredIn(importPaths ...string) *Catalog {
 			found = append(found, p)
 		}
 	}
-	return &Catalog{found}
+	return catalogOf(found)
 }
 
 func within(importPath string, roots []string) bool {
@@ -58,7 +67,7 @@ func within(importPath string, roots []string) bool {
 }
 
 // allPoints is replaced by each declaration, so that a catalog that has been handed out stays as it was.
-var allPoints = &Catalog{}
+var allPoints = catalogOf(nil)
 
 // AllPoints returns the catalog of every point that the program has declared.
 func AllPoints() *Catalog { return allPoints }
@@ -85,29 +94,28 @@ func (c *Catalog) Names(kinds ...PointKind) []string {
 
 // Match returns the point of that name, in any letter case, or else the messages of that family, such as "raft".
 // If several points share the name, it returns them all. It returns none for an unknown name.
+// The result is shared, and must not be changed.
 func (c *Catalog) Match(name string) []Point {
-	var named, family []Point
-	for _, p := range cmp.Or(c, allPoints).points {
-		if len(p.String()) != len(name) && len(p.Family()) != len(name) {
-			continue
-		}
-		switch {
-		case strings.EqualFold(p.String(), name):
-			named = append(named, p)
-		case p.Kind() == Message && strings.EqualFold(p.Family(), name):
-			family = append(family, p)
+	return slices.Clip(cmp.Or(c, allPoints).matches()[strings.ToLower(name)])
+}
+
+func indexByName(points []Point) map[string][]Point {
+	families, index := map[string][]Point{}, map[string][]Point{}
+	for _, p := range points {
+		name, family := strings.ToLower(p.String()), strings.ToLower(p.Family())
+		index[name] = append(index[name], p)
+		if p.Kind() == Message {
+			families[family] = append(families[family], p)
 		}
 	}
-	if named != nil {
-		return named
-	}
-	return family
+	maps.Copy(families, index) // A point hides a family of the same name.
+	return families
 }
 
 // with returns a copy of c that also has p.
 func (c *Catalog) with(p Point) *Catalog {
 	i, _ := slices.BinarySearchFunc(c.points, p, comparePoints)
-	return &Catalog{slices.Concat(c.points[:i], []Point{p}, c.points[i:])}
+	return catalogOf(slices.Concat(c.points[:i], []Point{p}, c.points[i:]))
 }
 
 func comparePoints(a, b Point) int {

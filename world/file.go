@@ -27,7 +27,7 @@ func (f *file) reserve(n int) {
 		return
 	}
 	// Pieces grow with the file, between these sizes, since most runs write little.
-	const smallest, largest = 2 << 10, 32 << 10
+	const smallest, largest = 512, 32 << 10
 	synced, unsynced := f.bytes[:f.synced-f.base], f.bytes[f.synced-f.base:]
 	f.sealed = append(f.sealed, synced)
 	f.base = f.synced

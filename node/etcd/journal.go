@@ -57,7 +57,7 @@ func (m *Member) rewriteJournal() {
 }
 
 func (i *image) encode() []byte {
-	w := new(codec.Writer)
+	w := codec.NewWriter()
 	i.state.write(w)
 	codec.Put(w, i.applied)
 	codec.Put(w, i.appliedTerm)
@@ -96,7 +96,7 @@ func (m *Member) ConfState() *raftpb.ConfState {
 
 // Snapshot implements raftlog.Source.
 func (m *Member) Snapshot() (*raftpb.Snapshot, error) {
-	w := new(codec.Writer)
+	w := codec.NewWriter()
 	m.state.write(w)
 	metadata := &raftpb.SnapshotMetadata{ConfState: m.ConfState(), Index: new(uint64(m.applied)), Term: new(uint64(m.appliedTerm))}
 	return &raftpb.Snapshot{Data: *w, Metadata: metadata}, nil

@@ -44,7 +44,8 @@ type Member struct {
 	raft *raft.RawNode
 	log  raftlog.Log
 	// busy is set while a Ready is due, or waits for its sync.
-	busy bool
+	busy  bool
+	ready raft.Ready
 
 	role raft.StateType
 	term txn.Term

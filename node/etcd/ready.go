@@ -13,13 +13,18 @@ import (
 func (m *Member) scheduleReady() {
 	if !m.busy && m.raft.HasReady() {
 		m.busy = true
-		m.host.Soon(sim.Func(m.handleReady))
+		m.host.Soon((*readyDue)(m))
 	}
 }
 
+type readyDue Member
+
+func (r *readyDue) Fire() { (*Member)(r).handleReady() }
+
 // handleReady sends and applies nothing until the Ready is synced.
 func (m *Member) handleReady() {
-	ready := m.raft.Ready()
+	m.ready = m.raft.Ready()
+	ready := &m.ready
 	if hard := ready.HardState; hard != nil {
 		m.log.Hard = raftlog.Hard{Term: txn.Term(hard.GetTerm()), Vote: txn.PeerID(hard.GetVote()), Commit: txn.Index(hard.GetCommit())}
 	}
@@ -27,15 +32,16 @@ func (m *Member) handleReady() {
 		m.install(ready.Snapshot)
 	}
 	if !ready.MustSync && ready.Snapshot == nil {
-		m.advance(&ready)
+		m.advance()
 		return
 	}
 	m.log.Append(ready.Entries...)
 	m.rewriteJournal()
-	m.host.Sync(nil, sim.Func(func() { m.advance(&ready) }))
+	m.host.Sync(nil, sim.Func(m.advance))
 }
 
-func (m *Member) advance(ready *raft.Ready) {
+func (m *Member) advance() {
+	ready := &m.ready
 	m.raft.Advance(*ready)
 	for _, message := range ready.Messages {
 		m.send(ID(message.GetTo()), &Message{raft: message})

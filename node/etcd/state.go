@@ -74,7 +74,7 @@ func readState(r *codec.Reader) (s State) {
 }
 
 func (c *command) encode() []byte {
-	w := new(codec.Writer)
+	w := codec.NewWriter()
 	codec.Put(w, c.operation)
 	c.write(w)
 	return *w

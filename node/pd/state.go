@@ -16,7 +16,7 @@ type state struct {
 }
 
 func (s *state) encode(regions []*regionInfo) etcd.Values {
-	w := new(codec.Writer)
+	w := codec.NewWriter()
 	codec.Put(w, s.lastID)
 	codec.Put(w, s.advancedSafePoint)
 	codec.Put(w, s.publishedSafePoint)

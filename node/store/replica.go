@@ -74,7 +74,7 @@ func (p *peer) Snapshot() (*raftpb.Snapshot, error) {
 	if p.store.unsynced > 0 {
 		return nil, raft.ErrSnapshotTemporarilyUnavailable
 	}
-	data := new(codec.Writer)
+	data := codec.NewWriter()
 	p.replica.encode(data)
 	p.hit(probeSnapshotSent)
 	return &raftpb.Snapshot{Data: *data, Metadata: &raftpb.SnapshotMetadata{

@@ -15,6 +15,9 @@ type unsigned interface{ ~uint8 | ~uint32 | ~uint64 }
 // A Writer is encoded bytes.
 type Writer []byte
 
+// NewWriter returns an empty Writer with room for a usual record.
+func NewWriter() *Writer { return new(make(Writer, 0, 256)) }
+
 // A Reader is bytes still to be decoded. They must never change, since decoded strings share them.
 type Reader []byte
 
