@@ -118,7 +118,7 @@ func (e *Env) compare(step Step, got Answer) {
 	case step.Want == nil && got.Skipped:
 		e.Note("%s: the step did nothing: %s", e.Where(step), got.Detail)
 	case step.Want == nil:
-	case got.Matches(step.Want):
+	case got.matches(step.Want):
 		e.Tested(step, "")
 	default:
 		e.Tested(step, got.mismatch(step.Want))

@@ -141,8 +141,8 @@ func (a Answer) String() string {
 	}))
 }
 
-// Matches reports whether the answer is the one wanted, or one of those. Among alternatives, ok stands for any success.
-func (a Answer) Matches(want []ResultWord) bool {
+// matches reports whether the answer is the one wanted, or one of those. Among alternatives, ok stands for any success.
+func (a Answer) matches(want []ResultWord) bool {
 	fits := func(part []ResultWord) bool { return a.is(part) || part[0].Is(wordOK) && a.Err == nil }
 	return a.is(want) || slices.ContainsFunc(alternatives(want), fits)
 }

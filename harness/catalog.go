@@ -135,8 +135,8 @@ func (c *Catalog) DefectNames() []string {
 	return mapSlice(c.Defects, func(d DefectInfo) string { return d.Name })
 }
 
-// SettingNames returns the names of the settings.
-func (c *Catalog) SettingNames() []string {
+// settingNames returns the names of the settings.
+func (c *Catalog) settingNames() []string {
 	return mapSlice(c.Settings, func(s SettingInfo) string { return s.Name })
 }
 
@@ -161,7 +161,7 @@ func (c *Catalog) momentNames() []string {
 
 // CheckSetting returns an error if the system has no such setting, or it does not take that value.
 func (c *Catalog) CheckSetting(setting Setting) error {
-	names := c.SettingNames()
+	names := c.settingNames()
 	name, err := spelling.Spell("setting", setting.Name, names)
 	if err != nil {
 		return err

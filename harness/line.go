@@ -47,8 +47,8 @@ func (g *Grammar) Keywords() []string {
 	return words
 }
 
-// IsKeyword reports whether a word, in any letter case, starts a line of no client.
-func (g *Grammar) IsKeyword(word string) bool {
+// isKeyword reports whether a word, in any letter case, starts a line of no client.
+func (g *Grammar) isKeyword(word string) bool {
 	word = strings.ToLower(word)
 	return sharedVerbs[word] != nil || g.Verbs[word] != nil || g.isSetUp(word)
 }

@@ -170,9 +170,6 @@ func (s *Scope) Armed() bool { return s.depth > 0 }
 // InMoment reports whether the name that is being checked is one of a moment's filters.
 func (s *Scope) InMoment() bool { return s.inMoment }
 
-// Repeated reports whether the step is inside an every.
-func (s *Scope) Repeated() bool { return s.repeated }
-
 // Blame makes a line of the set-up the place of a mistake that is found from now on.
 func (s *Scope) Blame(line int) {
 	if s.Err() == nil {
@@ -227,7 +224,7 @@ func (s *Scope) DeclareClient(name string) {
 	switch {
 	case name == "" || strings.Contains(name, ","):
 		s.Failf("a client's name cannot be empty or have a comma")
-	case s.Catalog.IsKeyword(name), strings.EqualFold(name, faults.Here), s.soFar[declaration{DeclaredMachine, name}]:
+	case s.Catalog.isKeyword(name), strings.EqualFold(name, faults.Here), s.soFar[declaration{DeclaredMachine, name}]:
 		s.Failf("%.64q is reserved, so it cannot name a client", name)
 	}
 	s.Count(clientCount, 1, MaxClients)
@@ -239,7 +236,7 @@ const clientCount = "the number of clients"
 
 // DeclareWorkload introduces the clients of the plan's next workload.
 func (s *Scope) DeclareWorkload(clients int) {
-	if s.Repeated() {
+	if s.repeated {
 		s.Failf("a workload cannot repeat: make it longer instead")
 	}
 	s.Fail(syntax.InRange("clients", clients, 1, MaxClients))

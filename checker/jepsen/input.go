@@ -15,7 +15,7 @@ import (
 // Limits on a history file.
 const (
 	MaxSize  = 1 << 30 // bytes
-	MaxDepth = 200     // values within values
+	maxDepth = 200     // values within values
 )
 
 // chunkSize is how much is read at a time from an input of unknown size.

@@ -120,7 +120,7 @@ func (s *scanner) nextDatum() (datum, error) {
 // nextForm adds the form that must follow to s.forms.
 func (s *scanner) nextForm(depth int) error {
 	start := s.pos
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return s.tooDeep()
 	}
 	if err := s.skipSpace(depth); err != nil {
@@ -132,7 +132,7 @@ func (s *scanner) nextForm(depth int) error {
 	return s.scanForm(depth)
 }
 
-func (s *scanner) tooDeep() error { return s.errorf(s.pos, "values nest more than %d deep", MaxDepth) }
+func (s *scanner) tooDeep() error { return s.errorf(s.pos, "values nest more than %d deep", maxDepth) }
 
 // scanForm adds the form at the current position to s.forms, followed by those inside it.
 func (s *scanner) scanForm(depth int) error {
@@ -171,7 +171,7 @@ func (s *scanner) skipAtom() {
 }
 
 func (s *scanner) scanCollection(kind formKind, depth int) error {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return s.tooDeep()
 	}
 	opened := s.pos

@@ -18,8 +18,8 @@ import (
 	"github.com/txnsim/txnsim/txn"
 )
 
-// DefaultAddress is where PD listens by default.
-const DefaultAddress = "127.0.0.1:2379"
+// defaultAddress is where PD listens by default.
+const defaultAddress = "127.0.0.1:2379"
 
 const noReplay = "a served run does not replay by seed, because its clients decide when requests arrive"
 
@@ -46,7 +46,7 @@ typed on standard input. Ctrl-C ends the run and prints its verdict. The exit st
 	}
 	f.Register(cmd, f.system, false)
 	set := cmd.Flags()
-	set.StringVar(&f.system.Listen, "listen", DefaultAddress, "serve PD at this loopback `ADDRESS`; port 0 picks a free one")
+	set.StringVar(&f.system.Listen, "listen", defaultAddress, "serve PD at this loopback `ADDRESS`; port 0 picks a free one")
 	set.StringVar(&f.history, "history", "", "write the run's Jepsen history to `FILE`")
 	set.StringVar(&f.historyLimit, "history-limit", "32MiB", "stop recording the history at about `SIZE`")
 	set.StringVar(&f.html, "html", "", "write a page that steps through the run to `FILE`")

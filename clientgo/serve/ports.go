@@ -65,13 +65,13 @@ func (p *port) close() {
 func loopback(address string) (host, port string, err error) {
 	host, port, err = net.SplitHostPort(address)
 	if err != nil {
-		return "", "", fmt.Errorf("cannot listen on %q: write HOST:PORT, as in %s", address, DefaultAddress)
+		return "", "", fmt.Errorf("cannot listen on %q: write HOST:PORT, as in %s", address, defaultAddress)
 	}
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
 	if ip, err := netip.ParseAddr(host); err != nil || !ip.IsLoopback() {
-		return "", "", fmt.Errorf("cannot listen on %q: the server has no authentication, so it takes only a loopback address, such as %s", address, DefaultAddress)
+		return "", "", fmt.Errorf("cannot listen on %q: the server has no authentication, so it takes only a loopback address, such as %s", address, defaultAddress)
 	}
 	return host, port, nil
 }

@@ -115,7 +115,7 @@ func (c *Corpus) Next(seed sim.Seed) *Player {
 		if sim.Chance(p.random, crossedPercent) {
 			p.tape = p.tape.crossed(c.parents.pick(p.random), p.random)
 		}
-		// With few new answers a scenario keeps its story, and with many only its kind of cluster and of clients.
+		// With few new answers a scenario keeps most of its steps, and with many only its kind of cluster and of clients.
 		p.redrawnPerMille = sim.Pick(p.random, 2, 15, 50, 100)
 	}
 	return p

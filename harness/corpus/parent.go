@@ -21,7 +21,7 @@ type parent struct {
 	children int
 }
 
-// worth is how much that is rare the run did, for what it cost. It falls as the search does those things more often.
+// worth is the rarity of the run's signals, divided by its cost. It falls as other runs give those signals more often.
 // So time goes to all signals alike, and not to those that the generator favours.
 func (p *parent) worth() float64 {
 	const (
@@ -29,7 +29,7 @@ func (p *parent) worth() float64 {
 		priorRuns = 3
 		// Setting a run up and judging it takes about as long as this many events.
 		fixedCost = 1000
-		// What a run did by mere luck, its children do not repeat. After this many of them, its worth has halved.
+		// A run may have given its signals by chance, so that no variation repeats them. Its worth halves after this many variations.
 		halfLife = 10
 	)
 	rarity := 0.0
@@ -57,7 +57,7 @@ func (all *population) add(p *parent) {
 	*all = slices.Delete(*all, most/2, most)
 }
 
-// pick returns the tape of the worthiest of a sample, which is usually among the best eight of all.
+// pick draws a sample of the parents, and returns the tape of the one with the most worth. That is usually among the best eight of all.
 func (all *population) pick(random sim.Choices) Tape {
 	const leastSample, mostSample, among = 8, 64, 8
 	var best *parent

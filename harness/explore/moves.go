@@ -112,7 +112,7 @@ func (r *run) moves() []move {
 		return append(moves, late...)
 	}
 
-	// Time may pass, or a late passage may come first. Its races then move it back as far as the last advance.
+	// Time may pass, or a late passage may come first. Reversing its races then tries it earlier, as far back as the last advance.
 	// While a client polls, the same messages go round between each two timers, and only the first such round is tried.
 	moves = append(moves, r.advanceMove())
 	if r.news || r.keepRepeats {
@@ -164,7 +164,7 @@ func (r *run) advanceMove() move {
 	return move{id: numbered("advance", r.advances), cause: noCause, make: func() {
 		r.touched.add(Everything)
 		r.news = false
-		// Only late passages wait now. The first timer after a delay is news in itself.
+		// Only late passages wait now. The first timer after a delay always sets news, so the delayed passage is tried there.
 		for _, p := range r.waiting {
 			p.cause = r.depth
 			r.news = r.news || p.lateFrom == r.advances

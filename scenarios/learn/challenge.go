@@ -53,8 +53,8 @@ func (l *Lesson) stageChallenge(body []string) (err error) {
 	return nil
 }
 
-// Attempt returns an answer as it is judged: with the challenge's defects and no others, whatever it names itself.
-func (c *Challenge) Attempt(answer *script.Scenario) *script.Scenario {
+// attemptOf returns an answer as it is judged: with the challenge's defects and no others, whatever it names itself.
+func (c *Challenge) attemptOf(answer *script.Scenario) *script.Scenario {
 	attempt := answer.Clone()
 	attempt.Defects = slices.Clone(c.Defects)
 	return attempt
@@ -67,7 +67,7 @@ func (c *Challenge) Judge(ctx context.Context, answer *script.Scenario) (Judgeme
 		return Judgement{Reason: "Write the steps yourself: an answer may have no workload and no random faults."}, nil
 	}
 	options := scenarios.Options{Allow: []string{harness.KindExpectation}}
-	attempt := c.Attempt(answer)
+	attempt := c.attemptOf(answer)
 	with, err := scenarios.Run(ctx, attempt, options)
 	if err != nil {
 		return Judgement{}, err

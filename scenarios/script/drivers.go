@@ -15,14 +15,14 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// MaxPDs is the most placement drivers that a cluster can have.
-const MaxPDs = 9
+// maxPDs is the most placement drivers that a cluster can have.
+const maxPDs = 9
 
 // PDName returns the name of the placement driver with that number, from 1.
 func PDName(number int) string { return PD + strconv.Itoa(number) }
 
-// PDNumber is the inverse of PDName, in any letter case. It reports whether name has that form.
-func PDNumber(name string) (int, bool) {
+// pdNumber is the inverse of PDName, in any letter case. It reports whether name has that form.
+func pdNumber(name string) (int, bool) {
 	digits, found := strings.CutPrefix(strings.ToLower(name), PD)
 	if !found {
 		return 0, false
@@ -35,15 +35,15 @@ func PDNumber(name string) (int, bool) {
 func (l *Layout) PDCount() int { return max(l.PDs, 1) }
 
 // PDNames returns the placement drivers' machines.
-func (l *Layout) PDNames() []string { return node.PDNames(min(l.PDs, MaxPDs)) }
+func (l *Layout) PDNames() []string { return node.PDNames(min(l.PDs, maxPDs)) }
 
-func checkPDs(n int) error { return syntax.InRange("the number of placement drivers", n, 1, MaxPDs) }
+func checkPDs(n int) error { return syntax.InRange("the number of placement drivers", n, 1, maxPDs) }
 
 func (l *Layout) validatePDs(s *harness.Scope) {
 	if l.PDs != 0 {
 		s.Fail(checkPDs(l.PDs))
 	}
-	for i := range min(l.PDs, MaxPDs) {
+	for i := range min(l.PDs, maxPDs) {
 		name := PDName(i + 1)
 		s.Declare(harness.DeclaredMachine, name)
 		if s.Anywhere(harness.DeclaredClient, name) {
@@ -62,7 +62,7 @@ func (l *Layout) checkPD(number int) error {
 // checkPDName checks a machine's name if it is a placement driver's, and reports whether it is.
 // A lone driver's machine is pd, for which pd1 is an alias. Among several, pd is the alias.
 func (l *Layout) checkPDName(s *harness.Scope, name string) bool {
-	number, numbered := PDNumber(name)
+	number, numbered := pdNumber(name)
 	if !numbered && name != PD || s.Anywhere(harness.DeclaredClient, name) {
 		return false
 	}
@@ -82,7 +82,7 @@ type TransferPD struct {
 
 func parseTransferPD(l *harness.Line) harness.Action {
 	name := l.Text("a placement driver")
-	number, ok := PDNumber(name)
+	number, ok := pdNumber(name)
 	if !ok {
 		l.Failf("placement drivers are named pd1, pd2 and so on, not %.64q", name)
 	}
@@ -112,6 +112,6 @@ func (a TransferPD) Start(e *harness.Env, step harness.Step) *harness.Activity {
 
 // Rename implements harness.Action.
 func (a TransferPD) Rename(r faults.Renamer) harness.Action {
-	number, _ := PDNumber(r.Name(faults.RoleMachine, PDName(a.To)))
+	number, _ := pdNumber(r.Name(faults.RoleMachine, PDName(a.To)))
 	return TransferPD{number}
 }

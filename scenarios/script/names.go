@@ -61,7 +61,7 @@ type aliases struct{}
 
 // Spell puts a reserved name in lower case, apart from the key of a leader.
 func (aliases) Spell(who string) string {
-	_, isDriver := PDNumber(who)
+	_, isDriver := pdNumber(who)
 	switch {
 	case startsLeader(who):
 		return leaderPrefix + who[len(leaderPrefix):]

@@ -24,7 +24,7 @@ const (
 	MaxTxns    = 10_000_000 // of all workloads together
 	MaxKeys    = 1_000_000  // of the load, of one workload or of one step
 	MaxKeySize = 8 << 10    // bytes
-	MaxSkew    = 10         // a workload's Zipf exponent
+	maxSkew    = 10         // a workload's Zipf exponent
 )
 
 // Grammar returns TiKV's steps. Workloads are those that a scenario can name, each with its defaults.

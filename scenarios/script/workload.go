@@ -110,7 +110,7 @@ func (w Workload) Validate(s *harness.Scope) {
 	s.Fail(syntax.InRange("size", w.Size, 1, MaxKeys))
 	s.Fail(syntax.InRange("reads", w.Reads, 0, 100))
 	s.Fail(syntax.InRange("fair", w.Fair, 0, 100))
-	s.Fail(syntax.InRange("skew", w.Skew, 0, MaxSkew))
+	s.Fail(syntax.InRange("skew", w.Skew, 0, maxSkew))
 	s.Fail(syntax.InRange("replica-reads", w.ReplicaReads, 0, 100))
 	s.Fail(syntax.InRange("varied-scans", w.VariedScans, 0, 100))
 	s.Duration("think", w.Think, 0)
