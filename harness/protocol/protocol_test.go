@@ -110,7 +110,7 @@ func TestScenarios(t *testing.T) {
 		"A ping => eror Refused":                       `t.sim:1: this step cannot give "eror Refused"`,
 		"A ping => none":                               `t.sim:1: this step never gives none`,
 		"A ping => error Refused or OK":                "pass",
-		"drop d echo.reply\nA ping => unkown":          `expectation: t.sim:2: A ping: expected unkown, got unknown (no reply in time); did you mean "unknown"?`,
+		"drop d echo.reply\nA ping => unknwn":          `expectation: t.sim:2: A ping: expected unknwn, got unknown (no reply in time); did you mean "unknown"?`,
 		"s ping":                                       `t.sim:1: "s" is reserved`,
 		"at 0s s ping":                                 `t.sim:1: "s" is reserved`,
 		"w1.1 ping":                                    `t.sim:1: "w1.1" is reserved`,
