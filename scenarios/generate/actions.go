@@ -6,6 +6,7 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/node/config"
 	"github.com/txnsim/txnsim/scenarios/nemesis"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
@@ -89,16 +90,30 @@ func (s *interleaving) sleep() {
 	if s.leaders.stalledPercent > 0 {
 		longPercent = 60
 	}
-	timeout := max(sim.Pick(s, s.timeouts...), sim.Pick(s, s.timeouts...))
-	if s.chance(longPercent) {
-		timeout = s.longWait()
+	if s.longSleepsLeft > 0 && s.chance(longPercent) {
+		s.sleepFor(s.longWait())
+		return
 	}
-	s.sleepPast(timeout)
+	timeouts := s.timeouts
+	if s.longSleepsLeft <= 0 {
+		timeouts = append(slices.DeleteFunc(slices.Clone(timeouts), s.isLong), s.tick)
+	}
+	s.sleepPast(max(sim.Pick(s, timeouts...), sim.Pick(s, timeouts...)))
+}
+
+// isLong reports whether a wait outlasts any election timeout.
+func (g *generator) isLong(d time.Duration) bool { return d >= 2*config.ElectionTicks*g.tick }
+
+func (s *interleaving) sleepFor(d time.Duration) {
+	if s.isLong(d) {
+		s.longSleepsLeft--
+	}
+	s.add(harness.Sleep{For: d})
 }
 
 // sleepPast adds a margin, for a timer that started late or a clock that is slow.
 func (s *interleaving) sleepPast(timeout time.Duration) {
-	s.add(harness.Sleep{For: (timeout*5/4 + 100*time.Millisecond).Round(100 * time.Millisecond)})
+	s.sleepFor((timeout*5/4 + 100*time.Millisecond).Round(100 * time.Millisecond))
 }
 
 // longWait outlasts an operator's timeout and then a lease, and the hold that a crashed client has on the safe point.
@@ -163,7 +178,11 @@ func (s *interleaving) prepareGC() {
 		drop := script.DeleteRange{Range: txn.Range{Start: key, End: key + "0"}}
 		s.scenario.Steps = append(s.scenario.Steps, harness.Step{Action: drop, Background: true})
 	}
-	if s.chance(waitPercent) {
-		s.add(harness.Sleep{For: s.longWait()})
+	switch {
+	case !s.chance(waitPercent):
+	case s.longSleepsLeft > 0:
+		s.sleepFor(s.longWait())
+	default:
+		s.sleepPast(min(s.times["gc-life-time"], s.longWait()))
 	}
 }

@@ -33,6 +33,9 @@ type interleaving struct {
 	// actions are what a quiet round picks from, in this order.
 	actions []func()
 	percent chances
+	// longSleepsLeft bounds the long sleeps that no round asks for. Their heartbeats would be most of a run's events,
+	// and one more in this run shows less than a first one in another.
+	longSleepsLeft int
 
 	idleClients []string // those with no open transaction, the longest idle first
 	warmClient  string   // the last to end a transaction that was not suspended
@@ -66,6 +69,7 @@ func (g *generator) drawInterleaving() {
 		// Duplicates of everything crowd out other races, so few runs have them.
 		duplicatesRequests: g.chance(20),
 		percent:            g.drawChances(),
+		longSleepsLeft:     sim.Pick(g, 1, 2, 6),
 	}
 	// The second subset makes sure that some transaction looks at the keys.
 	s.actions = slices.Concat(

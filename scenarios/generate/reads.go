@@ -39,7 +39,7 @@ func (g *generator) varyLoadReads(w script.Workload) script.Workload {
 		w.ReplicaReads = sim.Pick(g, 50, 100)
 	}
 	if g.chance(pastPercent) {
-		w.Stale = g.drawStaleness(g.advanceInterval())
+		w.Stale = g.drawStaleness(g.advanceInterval(g.tick/2, g.tick, 2*g.tick))
 	}
 	return w
 }
@@ -98,21 +98,26 @@ func (g *generator) drawReplica(percent int) txn.StoreID {
 	return txn.StoreID(sim.Between(g, 1, g.cluster.Stores))
 }
 
-// advanceInterval returns how often the stores resolve a timestamp. The first call draws it.
-func (g *generator) advanceInterval() time.Duration {
+// advanceInterval returns how often the stores resolve a timestamp. The first call picks it.
+func (g *generator) advanceInterval(choices ...time.Duration) time.Duration {
 	const setting = "advance-ts-interval"
 	if g.times[setting] == 0 {
-		g.times[setting] = max(sim.Pick(g, g.tick/2, g.tick, 2*g.tick), g.profile.least(setting, g.tick))
+		g.times[setting] = max(sim.Pick(g, choices...), g.profile.least(setting, g.tick))
 		g.set(setting, g.times[setting])
 	}
 	return g.times[setting]
+}
+
+// scriptAdvanceInterval is advanceInterval for a script, which sleeps through hundreds of ticks.
+func (g *generator) scriptAdvanceInterval() time.Duration {
+	return g.advanceInterval(g.tick, 3*g.tick, 6*g.tick)
 }
 
 // addReadsOfThePast puts read-only transactions between the script's steps. Each has a client of its own, and the
 // script waits for none of them, though it may let time pass first so that a timestamp is resolved.
 func (g *generator) addReadsOfThePast() {
 	const sleepPercent, atPercent = 50, 15
-	interval := g.advanceInterval()
+	interval := g.scriptAdvanceInterval()
 	for i := range sim.Between(g, 2, 8) {
 		begin := script.Begin{Options: txn.Options{Stale: g.drawStaleness(interval)}}
 		if g.chance(atPercent) {

@@ -102,7 +102,7 @@ func (s *interleaving) readThePast(key txn.Key, replica txn.StoreID) {
 	if len(s.idleClients) == 0 {
 		return
 	}
-	interval := s.advanceInterval()
+	interval := s.scriptAdvanceInterval()
 	age := interval * time.Duration(sim.Between(s, 2, 3)) / 2
 	s.add(harness.Sleep{For: 2 * interval})
 	reader := &transaction{client: s.idleClients[0]}
