@@ -32,9 +32,10 @@ func TestEveryFieldHasOneSetting(t *testing.T) {
 	walk = func(v reflect.Value) {
 		for i := range v.NumField() {
 			switch f, name := v.Field(i), v.Type().Field(i).Name; {
+			case name == "Defects", name == "StaleReads":
 			case f.Kind() == reflect.Struct:
 				walk(f)
-			case name != "Defects" && name != "StaleReads" && bound[f.Addr().Pointer()] != 1:
+			case bound[f.Addr().Pointer()] != 1:
 				t.Errorf("%s has %d settings", name, bound[f.Addr().Pointer()])
 			}
 		}
