@@ -68,7 +68,8 @@ func TestEventsFireInOrder(t *testing.T) {
 			}
 			i := rapid.IntRange(0, len(timers)-1).Draw(t, "timer")
 			want = slices.DeleteFunc(want, func(e event) bool { return e.id == armedBy[i] })
-			if armedBy[i] = id; rapid.Bool().Draw(t, "stop") {
+			armedBy[i] = id
+			if rapid.Bool().Draw(t, "stop") {
 				timers[i].Stop()
 			} else {
 				b.p.Set(&timers[i], delay, fire)

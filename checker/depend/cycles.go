@@ -108,7 +108,8 @@ func (s *search) cycleThrough(root id, limit int) ([]arc, int) {
 	var layer []id
 	reach := func(v, i id) (closes bool) {
 		w := s.arcs[i].to
-		if s.effort--; s.of[w] == s.of[root] && s.marks[w].round != s.round {
+		s.effort--
+		if s.of[w] == s.of[root] && s.marks[w].round != s.round {
 			s.marks[w] = mark{s.round, v, i}
 			layer = append(layer, w)
 		}

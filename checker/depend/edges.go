@@ -134,7 +134,8 @@ func (a *analysis) linkOrder() {
 			a.link(now, next, realtime, e)
 			now = next
 		}
-		if called = !returns; called {
+		called = !returns
+		if called {
 			a.link(now, txn, realtime, e)
 		} else {
 			a.link(txn, now, realtime, e)

@@ -110,7 +110,8 @@ func (l *layout) components() components {
 					enter(w) // this arc is looked at again on the way back
 					continue
 				}
-				if f.nextArc++; c.of[w] == 0 {
+				f.nextArc++
+				if c.of[w] == 0 {
 					low[v] = min(low[v], low[w])
 				}
 				continue

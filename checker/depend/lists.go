@@ -76,7 +76,8 @@ func (l *lists) observeRead(k, step id, t *touch) {
 	// What is left without the transaction's own appends is the work of others.
 	others := len(list)
 	for v := t.latest; v != none; v = l.versions[v].earlier {
-		if others--; others < 0 || list[others] != l.versions[v].value {
+		others--
+		if others < 0 || list[others] != l.versions[v].value {
 			l.flag(report.Internal, fmt.Sprintf("%s read key %v as %s, which does not end with its own appends up to %v.",
 				l.name(t.txn), l.keys[k].name, history.Abridge(list), l.versions[t.latest].value), t.txn)
 			return

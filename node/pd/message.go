@@ -38,7 +38,7 @@ func (h *Heartbeat) Label() world.Label {
 	return world.Label{Point: reportPoint, Content: sim.Digest(len(h.Reports))}
 }
 
-func (h *Heartbeat) String() string { return fmt.Sprintf("heartbeat for %d Regions", len(h.Reports)) }
+func (h *Heartbeat) String() string { return fmt.Sprintf("heartbeat, regions=%d", len(h.Reports)) }
 
 // A StalePeerCheck asks whether a peer that has long heard from no leader is still a member of its Region. If it is
 // not, the placement driver sends the message back with Stale set, and the store destroys the peer.

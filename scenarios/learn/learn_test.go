@@ -58,7 +58,8 @@ func TestAnswersNeedTheirDefectsAndSettings(t *testing.T) {
 			if s.Defects == nil && slices.Equal(s.Settings, original.Settings) {
 				continue
 			}
-			if s.Defects, s.Settings = nil, original.Settings; run(t, s).Verdict == checker.Pass {
+			s.Defects, s.Settings = nil, original.Settings
+			if run(t, s).Verdict == checker.Pass {
 				t.Errorf("%q holds without the change", a.Answer)
 			}
 		}

@@ -39,7 +39,8 @@ func firstFailing(tb testing.TB, of func(sim.Seed) *script.Scenario) *script.Sce
 	tb.Helper()
 	for seed := range sim.Seed(300) {
 		s := of(seed + 1)
-		if s.Seed = seed + 1; run(tb, s).Verdict == checker.Fail {
+		s.Seed = seed + 1
+		if run(tb, s).Verdict == checker.Fail {
 			return s
 		}
 	}
@@ -72,7 +73,8 @@ func shrunk(ctx context.Context, t *testing.T, s *script.Scenario, o shrink.Opti
 		t.Errorf("it does not fail with %s:\n%s", result.Violation.Kind, text)
 	}
 	if cured := file.Clone(); len(cured.Defects) > 0 {
-		if cured.Defects = nil; run(t, cured).Verdict != checker.Pass {
+		cured.Defects = nil
+		if run(t, cured).Verdict != checker.Pass {
 			t.Errorf("it does not pass without its defect:\n%s", text)
 		}
 	}
@@ -149,7 +151,8 @@ func TestResultsAreShortPlainAndSteady(t *testing.T) {
 func TestGeneratedFailures(t *testing.T) {
 	var steps []int
 	defer func() {
-		if slices.Sort(steps); len(steps) > 0 && steps[len(steps)/2] > 20 {
+		slices.Sort(steps)
+		if len(steps) > 0 && steps[len(steps)/2] > 20 {
 			t.Errorf("they shrink to %v steps", steps)
 		}
 	}()
@@ -161,7 +164,8 @@ func TestGeneratedFailures(t *testing.T) {
 				return s
 			})
 			result, text := shrunk(t.Context(), t, s, shrink.Options{})
-			if steps = append(steps, result.Steps); strings.Contains(text, "\nworkload") {
+			steps = append(steps, result.Steps)
+			if strings.Contains(text, "\nworkload") {
 				t.Errorf("it keeps its workload:\n%s", text)
 			}
 		})
@@ -185,7 +189,8 @@ type impatient struct {
 }
 
 func (c *impatient) Err() error {
-	if c.left--; c.left < 0 {
+	c.left--
+	if c.left < 0 {
 		return context.Canceled
 	}
 	return nil

@@ -62,7 +62,8 @@ func (m Measure) percentile(suffix string, p float64) Measure {
 		for _, d := range m.periods(r) {
 			sorted = append(sorted, inMilliseconds(d))
 		}
-		if slices.Sort(sorted); sorted == nil {
+		slices.Sort(sorted)
+		if sorted == nil {
 			return math.NaN()
 		}
 		return stat.Quantile(p, stat.Empirical, sorted, nil)
@@ -143,7 +144,8 @@ func abortMeasure(cause txn.Code) Measure {
 func candidates(withProbes bool) []Measure {
 	var all []Measure
 	for _, m := range Measures() {
-		if all = append(all, m); m.Name+":" == abortPrefix {
+		all = append(all, m)
+		if m.Name+":" == abortPrefix {
 			for _, cause := range append(txn.Codes(), "") {
 				all = append(all, abortMeasure(cause))
 			}

@@ -86,7 +86,8 @@ func (r *Report) summarise(tallies []tally) {
 		case v.Failed != nil:
 			v.Verdict, r.Verdict = checker.Fail, checker.Fail
 		case v.Inconclusive != nil:
-			if v.Verdict = checker.Unknown; r.Verdict == checker.Pass {
+			v.Verdict = checker.Unknown
+			if r.Verdict == checker.Pass {
 				r.Verdict = checker.Unknown
 			}
 		}
@@ -125,7 +126,8 @@ func (r *Report) Label(v *Variant) string {
 		if !utf8.ValidString(value) || strings.ContainsFunc(value, func(c rune) bool { return !strconv.IsPrint(c) }) {
 			value = strconv.Quote(value)
 		}
-		if words[i] = value; r.Varied[i] != scenarioAxis {
+		words[i] = value
+		if r.Varied[i] != scenarioAxis {
 			words[i] = r.Varied[i] + "=" + value
 		}
 	}

@@ -69,7 +69,8 @@ func Run(ctx context.Context, plan Plan) (*Report, error) {
 			defer mutex.Unlock()
 			report.Variants[variant].judge(r.Result)
 			tallies[variant].add(report.Measures, nth, r)
-			if done++; plan.Progress != nil {
+			done++
+			if plan.Progress != nil {
 				plan.Progress(done, total)
 			}
 			return nil

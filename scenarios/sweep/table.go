@@ -29,7 +29,8 @@ func (r *Report) Table() string {
 		}
 		for _, v := range r.Variants {
 			start := title + "\t" + r.markedLabel(v) + "\t"
-			if title = ""; m.periods == nil {
+			title = ""
+			if m.periods == nil {
 				figures = append(figures, start+strings.Join(v.Figures[m.Name].words(), "\t"))
 			} else {
 				distributions = append(distributions, start+strings.Join(v.Distributions[m.Name].words(), "\t"))

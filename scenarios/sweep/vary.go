@@ -30,7 +30,8 @@ func ParseAxis(text string) (Axis, error) {
 	name, list, _ := strings.Cut(text, "=")
 	values := strings.Split(list, ",")
 	for i := range values {
-		if values[i] = strings.TrimSpace(values[i]); values[i] == "" {
+		values[i] = strings.TrimSpace(values[i])
+		if values[i] == "" {
 			return Axis{}, fmt.Errorf("cannot vary %.64q: write NAME=A,B,C", text)
 		}
 	}
@@ -90,7 +91,8 @@ func scenarioNames(all []*script.Scenario) []string {
 func (p *Plan) variants(axes []Axis) ([]*Variant, error) {
 	count := 1
 	for _, axis := range axes {
-		if count *= len(axis.Values); count > mostVariants {
+		count *= len(axis.Values)
+		if count > mostVariants {
 			return nil, fmt.Errorf("a sweep has at most %d variants", mostVariants)
 		}
 	}
@@ -101,7 +103,8 @@ func (p *Plan) variants(axes []Axis) ([]*Variant, error) {
 		for _, axis := range axes {
 			pick := rest % len(axis.Values)
 			rest /= len(axis.Values)
-			if v.Values = append(v.Values, axis.Values[pick]); axis.Name == scenarioAxis {
+			v.Values = append(v.Values, axis.Values[pick])
+			if axis.Name == scenarioAxis {
 				source = p.Scenarios[pick]
 			}
 		}

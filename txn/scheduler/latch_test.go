@@ -37,7 +37,8 @@ func (c *contest) arrive(t *rapid.T) {
 	x := &contender{keys: rapid.SliceOfN(rapid.SampledFrom([]txn.Key{"a", "b", "c", "d", "e"}), 1, 3).Draw(t, "keys")}
 	free := !slices.ContainsFunc(c.all, func(other *contender) bool { return c.excludes(x, other) })
 	c.prepare(&x.claim, x.keys, x)
-	if x.running, c.all = c.acquire(&x.claim), append(c.all, x); free && !x.running {
+	x.running, c.all = c.acquire(&x.claim), append(c.all, x)
+	if free && !x.running {
 		t.Fatalf("%v waits, though nobody wants its keys", x.keys)
 	}
 }

@@ -40,7 +40,8 @@ func (l *locks) observe(e sim.Event) {
 		}
 	case *event.Applied:
 		if e.Index > l.applied[e.Region.ID] {
-			if l.applied[e.Region.ID] = e.Index; e.Batch != nil && !e.Refused {
+			l.applied[e.Region.ID] = e.Index
+			if e.Batch != nil && !e.Refused {
 				l.apply(e.Batch)
 			}
 		}
@@ -113,7 +114,8 @@ func (l *locks) lose(key txn.Key) {
 	delete(l.held, key)
 	l.waits.release(key, start)
 	if x := l.txns[start]; x != nil {
-		if l.LocksLost++; !x.bereft {
+		l.LocksLost++
+		if !x.bereft {
 			x.bereft = true
 			l.Bereft++
 		}
