@@ -27,6 +27,8 @@ type Options struct {
 	Tap world.Tap
 	// MaxEvents, unless zero, ends a run that has more events with sim.ErrLimit.
 	MaxEvents uint64
+	// Pulse, if set, shows another goroutine whether simulated time still passes.
+	Pulse *sim.Pulse
 	// Script, if set, takes steps in place of the plan's own, on the script's task. If it returns false, the run stops there.
 	Script func(take func(Step) *Activity) bool
 	// KeepOpen makes the script wait after its last step, until Env.EndScript.
@@ -96,6 +98,7 @@ func Start(plan *Plan, options Options) *Env {
 	}
 	e.Sim.SetChooser(options.Chooser)
 	e.Sim.Limit(options.MaxEvents)
+	e.Sim.SetPulse(options.Pulse)
 	if options.Trace != nil {
 		e.Sim.Trace(func(event sim.Event) { options.Trace(e.Sim.Now(), event) })
 	}

@@ -55,12 +55,16 @@ func (c *cluster) WindDown() {
 	if c.onlyFailed() {
 		c.retry("a commit", c.commitALock)
 	}
-	if !env.GaveUp() && !env.Await(c.patience(), func() bool { return c.leftover() == "" }) {
-		env.Stuck(c.leftover())
-	}
+	c.awaitRest(c.leftover)
 	if !env.GaveUp() && c.checksInvariants() {
 		c.invariants.CompareReplicas(c.nodes.Fingerprints())
 		c.invariants.CheckReleases()
+	}
+}
+
+func (c *cluster) awaitRest(leftover func() string) {
+	if !c.env.GaveUp() && !c.env.Await(c.patience(), func() bool { return leftover() == "" }) {
+		c.env.Stuck(leftover())
 	}
 }
 
@@ -77,14 +81,20 @@ func (c *cluster) leftover() string {
 // faults are over. An operator's timeout would otherwise hide a change that never works.
 func (c *cluster) finishPlannedChange() {
 	change := c.nodes.PD().LastTimedOut()
-	if change == nil || c.env.GaveUp() {
+	if change == nil {
+		return
+	}
+	// The failed attempt must leave nothing behind, which a second one would clear away.
+	c.awaitRest(c.nodes.Leftover)
+	if c.env.GaveUp() {
 		return
 	}
 	done := false
 	c.nodes.PDMachine().Host().Go(func(t *sim.Task) {
-		for !done {
-			done = change.Retry(t)
+		for !change.Retry(t) {
+			t.Sleep(c.config.RaftTick)
 		}
+		done = true
 		c.env.Task.Wake()
 	})
 	if !c.env.Await(c.patience(), func() bool { return done }) {

@@ -24,8 +24,10 @@ func (s *Sim) Stopped() bool { return s.stopped }
 // A panic in simulated code comes back as a *Panic.
 func (s *Sim) Run(ctx context.Context) error {
 	defer s.Close()
-	const stepsPerBatch = 1 << 14 // asking ctx after each step would be slow
+	defer s.pulse.end()
+	const stepsPerBatch = 1 << 8 // asking ctx after each step would be slow
 	for {
+		s.pulse.beat(s.now)
 		steps, err := s.runSteps(stepsPerBatch)
 		if err != nil || steps < stepsPerBatch {
 			return err

@@ -31,6 +31,7 @@ type Sim struct {
 	running EventID
 	events  uint64
 	limit   uint64
+	pulse   *Pulse
 	digest  Digest
 	stopped bool
 	failure error // the panic or the limit that ended the run

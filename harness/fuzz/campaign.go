@@ -60,7 +60,12 @@ func (c Campaign) program(t Target) string { return cmp.Or(c.Program, t.System.C
 func (c Campaign) jobs() int { return cmp.Or(c.Jobs, runtime.GOMAXPROCS(0)) }
 
 // Search runs the campaign. If ctx ends first, it reports what it has found. It returns an error only for a mistake in c.
-func (c Campaign) Search(ctx context.Context) (*Report, error) { return c.search(ctx, harness.Run) }
+func (c Campaign) Search(ctx context.Context) (*Report, error) {
+	if c.Scenario != nil {
+		return c.search(ctx, harness.Run)
+	}
+	return c.search(ctx, watchdog{harness.Run, c.jobs(), watchdogTick}.watch)
+}
 
 type runFunc func(context.Context, *harness.Plan, harness.Options) (*harness.Result, error)
 
@@ -119,6 +124,10 @@ func (c Campaign) search(ctx context.Context, run runFunc) (*Report, error) {
 		if c.Progress != nil {
 			c.Progress(r)
 		}
+		if t.abandoned {
+			r.Abandoned = true
+			break
+		}
 		if c.FailFast && t.failure != nil && !c.fitsKnown(ctx, t.failure, known) {
 			r.StoppedEarly = len(known) > 0 && uint64(r.Runs) < asked.size()
 			break
@@ -143,6 +152,8 @@ type trial struct {
 	replay   string
 	replayed bool
 	differed bool
+	// abandoned is set if the run is still going, in a loop that may take all the memory.
+	abandoned bool
 	// unfinished is set if the search ended first, after the run had taken that long.
 	unfinished bool
 	took       time.Duration
@@ -165,11 +176,12 @@ func (c Campaign) try(ctx context.Context, run runFunc, seed sim.Seed) *trial {
 	t.unfinished, t.took = err != nil && ctx.Err() != nil, time.Since(began)
 	t.Measures = harness.Measures{}
 	cause, failed := result.Cause()
+	_, inexact := s.System.(harness.Inexact)
+	t.abandoned = cause.Hang && !inexact // Such a system hangs in a process of its own.
 	if err == nil && !failed && seed%replayEvery == 0 && seed != c.Seeds.First {
 		again, err := run(ctx, c.At(seed), harness.Options{Allow: c.Allow})
 		t.replayed = err == nil
 		differs := t.replayed && (again.Digest != result.Digest || again.Verdict != result.Verdict)
-		_, inexact := s.System.(harness.Inexact)
 		switch {
 		case differs && inexact:
 			t.differed = true

@@ -61,6 +61,9 @@ type Report struct {
 	Operations map[string]harness.Calls `json:"operations,omitempty"`
 	// CheckersOffRuns counts the runs in which a raw step turned the checkers off.
 	CheckersOffRuns int `json:"checkers_off_runs,omitempty"`
+
+	// Abandoned is set if the search ended at a run that loops, and is still going.
+	Abandoned bool `json:"-"`
 }
 
 // A Part is the seeds of one shard within a range.

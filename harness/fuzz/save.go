@@ -17,6 +17,9 @@ import (
 // a new file under dir, and notes that in the report. One that cannot be saved does not stop the others.
 // With no time to shrink, each kind of failure is saved whole.
 func (c Campaign) Save(ctx context.Context, r *Report, dir string, shrinkTime time.Duration) (failed error) {
+	if r.Abandoned {
+		shrinkTime = 0
+	}
 	if shrinkTime > 0 && len(r.Failures) > 0 && ctx.Err() == nil {
 		c.triage(ctx, r, shrinkTime)
 	}

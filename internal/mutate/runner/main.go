@@ -23,9 +23,9 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// A mutant can loop or allocate for ever within one event. The runner then exits, with no answer.
+// A mutant can make a run endless in a way that the fuzzer's watchdog does not see. The runner then exits, with no answer.
 const (
-	mostCPUPerSeed = 15 * time.Second
+	mostCPUPerSeed = time.Minute
 	mostHeap       = 2 << 30
 )
 
@@ -55,12 +55,16 @@ func main() {
 func try(seed sim.Seed) (mutant.Run, error) {
 	ctx := context.Background()
 	campaign := fuzz.Campaign{Target: fuzz.Target{System: scenarios.Model}, Seeds: fuzz.Seeds{First: seed, Last: seed}, Jobs: 1, CountHoles: true}
-	result, err := harness.Run(ctx, campaign.At(seed), harness.Options{})
+	result, err := fuzz.RunWatched(ctx, campaign.At(seed), harness.Options{})
 	if err != nil {
 		return mutant.Run{}, err
 	}
 	run := mutant.Run{Inconclusive: result.Verdict == checker.Unknown, Digest: result.Digest.String(), Reached: mutant.TakeReached()}
 	if result.Verdict != checker.Fail {
+		return run, nil
+	}
+	if cause, _ := result.Cause(); cause.Hang {
+		run.Failure = "hang"
 		return run, nil
 	}
 	// A campaign gives no digest, but it has the last word on a failure: it may put one down to a known hole.

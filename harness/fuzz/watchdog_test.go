@@ -1,0 +1,33 @@
+package fuzz
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/scenarios"
+	"github.com/txnsim/txnsim/sim"
+)
+
+func TestASeedThatStopsTimeIsReportedAndEndsTheSearch(t *testing.T) {
+	const stuckSeed = 1
+	stuckInAnEvent := func(ctx context.Context, plan *harness.Plan, options harness.Options) (*harness.Result, error) {
+		if plan.Seed == stuckSeed {
+			options.Trace = func(sim.Time, sim.Event) { <-t.Context().Done() }
+		}
+		return harness.Run(ctx, plan, options)
+	}
+	c := Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{stuckSeed, 3}, Jobs: 1}
+	r, err := c.search(t.Context(), watchdog{stuckInAnEvent, 1, time.Millisecond}.watch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Verdict != checker.Fail || r.Runs != 1 || r.Failures[0].Seed != stuckSeed || r.Failures[0].Kind != harness.KindNoProgress {
+		t.Fatalf("got %+v", r)
+	}
+	if err := c.Save(t.Context(), r, t.TempDir(), time.Hour); err != nil || r.Failures[0].File == "" || r.Failures[0].Shrunk != nil {
+		t.Errorf("saved as %+v: %v", r.Failures[0], err)
+	}
+}
