@@ -169,11 +169,21 @@ func (c *Cluster) Leftover() string {
 	return c.brokenMembership()
 }
 
-// Uncollected names a replica that GC has not reached with a safe point, or returns "".
-func (c *Cluster) Uncollected(safePoint txn.Timestamp) string {
+// Uncollected names a replica that GC has not reached with a safe point, or that still has what no read there needs, or returns "".
+// It passes over the keys that may have gained an old record since.
+func (c *Cluster) Uncollected(safePoint txn.Timestamp, writtenLate func(txn.Key) bool) string {
+	if safePoint == 0 {
+		return ""
+	}
 	for v := range c.views() {
 		if v.Engine.SafePoint < safePoint {
 			return fmt.Sprintf("%s has not collected %s up to the safe point %s", v.Store, v.Region.ID, safePoint)
+		}
+		for key, row := range v.Engine.Rows(txn.Range{}) {
+			old := row.Upto(safePoint)
+			if (len(old) > 1 || len(old) == 1 && old[0].Type != txn.WritePut) && !writtenLate(key) {
+				return fmt.Sprintf("%s still has records of %q that no read at the safe point %s needs", v.Store, key, safePoint)
+			}
 		}
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker/invariant"
 	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/syntax"
 	"github.com/txnsim/txnsim/node"
@@ -43,6 +44,7 @@ type cluster struct {
 	// reportedFailed has the known holes through which a commit was reported as failed, by start timestamp.
 	reportedFailed map[txn.Timestamp][]event.Hole
 	settling
+	calm
 }
 
 // Boot implements harness.System.
@@ -94,6 +96,8 @@ func (c *cluster) startInvariants(judgeClients bool) {
 	c.invariants = invariant.New(invariant.Options{
 		View: c.nodes, Now: c.env.Sim.Now, Name: c.recorder.name, Store: &c.config.StoreConfig, Client: &client, World: c.config.World,
 		ElectionTimeout: c.config.ElectionTimeout(), MaxDriftPercent: config.MaxDriftPercent, JudgeClients: judgeClients,
+		Variants: c.config.Variants, Sound: c.config.ActiveDefects() == defect.Set{}, Drivers: c.layout.PDCount(), GCLifeTime: c.config.GCLifeTime,
+		Punctual: punctual(c.env), StillFor: c.stillFor,
 	})
 	c.invariants.Allow = c.env.Options.Allow
 	c.env.World.AddTap(c.invariants.Tap())
@@ -122,6 +126,14 @@ func (c *cluster) observe(e sim.Event) {
 		c.onApplied(e)
 	case event.Hole:
 		c.onHole(e)
+	case harness.ScriptBegan:
+		c.onScriptBegan()
+	case faults.Injected:
+		c.onInjected(e)
+	case event.PDElected:
+		if e.Driver == c.nextDriver {
+			c.nextDriver = ""
+		}
 	case event.RangeDrop:
 		c.recorder.onRangeDrop(e)
 	case world.Changed:
@@ -147,6 +159,7 @@ func (c *cluster) onApplied(e *event.Applied) {
 	}
 	c.applied[e.Region.ID] = e.Index
 	c.env.Result.RaftEntries++
+	c.checkDriverLeads()
 	if e.Batch == nil || e.Refused {
 		return
 	}

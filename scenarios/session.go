@@ -60,10 +60,14 @@ func (s *session) Execute(t *sim.Task, step script.Client) script.Result {
 	judged := s.cluster.checksInvariants()
 	if judged {
 		statement = s.cluster.invariants.StatementBegan(s.machine.Addr)
+		s.cluster.invariants.Intend(s.machine.Addr, s.intent(&step))
 	}
 	result := step.Statement.Execute(t, s)
 	if judged && result.Err != nil {
 		s.cluster.invariants.StatementFailed(statement, txn.CodeOf(result.Err), step.Timeout)
+	}
+	if judged {
+		s.cluster.invariants.StatementEnded(s.machine.Addr)
 	}
 	if result.Err != nil && result.Err != errOpenTxn { //nolint:errorlint // It is returned as it is.
 		s.lastErr = txn.CodeOf(result.Err)

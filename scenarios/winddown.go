@@ -72,7 +72,7 @@ func (c *cluster) awaitRest(leftover func() string) {
 func (c *cluster) leftover() string {
 	what := c.nodes.Leftover()
 	if what == "" && c.checksInvariants() {
-		what = cmp.Or(c.invariants.Unanswered(), c.nodes.Uncollected(c.invariants.PublishedSafePoint()))
+		what = cmp.Or(c.invariants.Unanswered(), c.nodes.Uncollected(c.invariants.PublishedSafePoint(), c.invariants.WrittenLate))
 	}
 	return what
 }

@@ -74,8 +74,12 @@ func (c *Checker) checkAnswer(e *event.Finished) {
 	}
 	if err := response.Err; err != nil {
 		k, known := c.factsOf(e, err.Key, start)
-		if known && slices.Contains(keys, err.Key) && !refusalIsFounded(command, err, &k) {
+		switch {
+		case !known || !slices.Contains(keys, err.Key):
+		case !refusalIsFounded(command, err, &k):
 			report(err.Key, err.Code, "gives no reason for that")
+		case !c.detailsAreTrue(command, err, &k):
+			report(err.Key, err, "does not bear its details out")
 		}
 		return
 	}
@@ -84,6 +88,9 @@ func (c *Checker) checkAnswer(e *event.Finished) {
 	fault := ""
 	for i, key := range keys {
 		k, known := c.factsOf(e, key, start)
+		if known && hidesRollback(e, &k) {
+			report(key, "a protected rollback", "has another's async lock, whose commit may replace that record")
+		}
 		if !known || decides(response, &k) {
 			return
 		}
@@ -182,6 +189,10 @@ func (c *Checker) faultOfSuccess(e *event.Finished, i int, k *keyFacts) string {
 		}
 	case *txn.CheckTxnStatus:
 		return c.faultOfStatus(command, e.Response, k)
+	case *txn.TxnHeartBeat:
+		if own == nil || len(e.Response.Locks) != 1 || e.Response.Locks[0].TTL != own.TTL {
+			return "has no lock with the TTL that the answer gives"
+		}
 	case *txn.CheckSecondaryLocks:
 		if e.Response.Status != txn.StatusAlive || !k.prewritten() {
 			return "does not show that, and nor does any other key"
@@ -203,6 +214,8 @@ func faultOfAcquire(command *txn.AcquirePessimisticLock, e *event.Finished, k *k
 		return "" // That is for lock-not-taken to judge.
 	case !own.Pessimistic(), own.ForUpdate < command.ForUpdate:
 		return "has no pessimistic lock at that for-update timestamp"
+	case e.Response.Conflict != 0 && e.Response.Conflict != own.ForUpdate, e.Response.Conflict == 0 && command.Force && own.ForUpdate > command.ForUpdate:
+		return "has a fair lock at another for-update timestamp than the answer gives"
 	case command.MustNotExist && k.hasValue() && changes(e, k.key):
 		return "has a value, and must have none"
 	}

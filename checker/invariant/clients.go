@@ -162,12 +162,19 @@ func (c *Checker) noteRelease(client world.Addr, command txn.Command) {
 }
 
 func (c *Checker) onCallEnded(e world.Exchange) {
-	client := &c.caller(e.From).clientRecord
+	caller := c.caller(e.From)
+	client := &caller.clientRecord
 	client.calls--
 	switch reply := e.Reply.(type) {
 	case *txn.Response:
 		c.onStoreAnswered(client, reply)
+		if reply.Err == nil || !reply.Err.Code.IsRegionError() {
+			c.noteLearnt(&caller.statement, reply)
+		}
 	case *txn.PDReply:
+		if reply.Request.Op == txn.BeginTxn {
+			caller.snapshot = heldSnapshot{reply.TS, c.Now(), client.setbacks}
+		}
 		if reply.Request.Op == txn.GetRegion && reply.Route.Region == nil {
 			client.setbacks++
 		}
@@ -264,6 +271,7 @@ func (c *Checker) StatementBegan(client world.Addr) Statement {
 // StatementFailed tells the checker of a statement's error. Timeout is the statement's own, or zero.
 func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Duration) {
 	record := c.caller(s.client)
+	asked := &record.statement
 	took := c.Now() - s.began
 	setBack, refused := record.setbacks > s.setbacks, record.refusals > s.refusals
 	timedOut := timeout > 0 && took >= timeout
@@ -274,11 +282,18 @@ func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Durat
 	case txn.DeadlineExceeded:
 		founded = timedOut
 	case txn.LockWaitTimeout:
-		founded = refused && took >= c.Client.LockWaitTimeout/100*time.Duration(100-2*c.MaxDriftPercent)
+		founded = refused && took >= c.shortest(c.Client.LockWaitTimeout)
+	case txn.KeyIsLocked:
+		founded = refused && (!asked.active || asked.NoWait || asked.Commits)
+	case txn.ResultUndetermined:
+		founded = (setBack || refused || timedOut) && c.mayBeInDoubt(asked, setBack || timedOut)
 	case txn.RegionUnavailable, txn.TiKVServerTimeout, txn.PDServerTimeout:
 		founded = setBack
 	default:
 		founded = setBack || refused || timedOut
+	}
+	if asked.active && c.Sound && code != txn.ResultUndetermined && asked.mayYetCommit() {
+		c.noteCause(FalseError, on("", asked.start), "the commit of %s has failed with %s, though no store has ruled out that it succeeds", c.Name(asked.start), code)
 	}
 	if c.JudgeClients && !founded {
 		c.noteCause(FalseError, about{}, "a statement has failed with %s after %s, and none of its calls gives a reason for that", code, took.Round(time.Microsecond))

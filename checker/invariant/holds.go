@@ -1,8 +1,8 @@
 package invariant
 
 // GC must leave an open transaction its snapshot. The placement driver starts a hold with the start timestamp, so the
-// safe point stays below it for one lifetime of a hold, whoever leads and whatever crashes. Renewals are not counted,
-// since the wire does not show which driver needed them.
+// safe point stays below it for one lifetime of a hold, whoever leads and whatever crashes. Renewals are counted
+// only where there is one driver, since the wire does not show which of several needed them.
 
 import (
 	"slices"
@@ -24,19 +24,45 @@ type driverClient struct {
 
 type snapshotHold struct {
 	start txn.Timestamp
-	until sim.Time
+	// until is how long it is sure to bind, and heardAt when a driver last heard of it.
+	until, heardAt sim.Time
 }
 
 func (c *Checker) onDriverAsked(from world.Addr, request *txn.PDRequest) {
 	client := c.caller(from)
 	switch request.Op {
 	case txn.HoldSafePoint:
+		c.onHoldRenewed(client, request.TS)
+		return
 	case txn.DropHold:
-		now := c.Now()
-		client.holds = slices.DeleteFunc(client.holds, func(h snapshotHold) bool { return h.start == request.TS || h.until <= now })
+		client.holds = slices.DeleteFunc(client.holds, func(h snapshotHold) bool { return h.start == request.TS || !c.mayStillHold(h) })
+		return
+	case txn.AdvanceSafePoint:
+		c.onAdvanceAsked(client, request)
+	case txn.FinishDrop:
+		c.onDropFinished(request.TS, false)
 	default:
-		client.owedReplies++
 	}
+	client.owedReplies++
+}
+
+// onHoldRenewed extends a hold that has not lapsed. The safe point may already have passed one that has.
+func (c *Checker) onHoldRenewed(client *caller, start txn.Timestamp) {
+	c.leastSafePoint = min(c.leastSafePoint, start-1)
+	i := slices.IndexFunc(client.holds, func(h snapshotHold) bool { return h.start == start })
+	if i < 0 {
+		client.holds = append(client.holds, snapshotHold{start: start, heardAt: c.Now()})
+		return
+	}
+	h := &client.holds[i]
+	h.heardAt = c.Now()
+	if c.Drivers == 1 && c.Now() < h.until {
+		h.until = c.Now() + c.shortestHold()
+	}
+}
+
+func (c *Checker) shortestHold() time.Duration {
+	return holdLifetime / time.Duration(100+c.MaxDriftPercent) * 100
 }
 
 func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
@@ -48,10 +74,14 @@ func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
 	}
 	switch reply.Request.Op {
 	case txn.BeginTxn:
-		shortestLifetime := holdLifetime / time.Duration(100+c.MaxDriftPercent) * 100
-		client.holds = append(client.holds, snapshotHold{reply.TS, c.Now() + shortestLifetime})
+		client.holds = append(client.holds, snapshotHold{reply.TS, c.Now() + c.shortestHold(), c.Now()})
 	case txn.AdvanceSafePoint:
 		c.checkHolds(reply.TS)
+		c.checkAdvance(reply)
+	case txn.ScheduleDrop:
+		c.drops = append(c.drops, scheduledDrop{Drop: txn.Drop{Range: reply.Request.Range, TS: reply.TS}, scheduledAt: c.Now()})
+	case txn.FinishDrop:
+		c.onDropFinished(reply.Request.TS, true)
 	case txn.PublishSafePoint:
 		c.publishedSafePoint = max(c.publishedSafePoint, reply.Request.TS)
 	default:

@@ -63,6 +63,9 @@ const (
 	SafePointTooHigh Kind = "safe-point-too-high"
 	WaitNotForgotten Kind = "wait-not-forgotten"
 	ValueOrphaned    Kind = "value-orphaned"
+	NotAsAsked       Kind = "not-as-asked"
+	NeedlessTrouble  Kind = "needless-trouble"
+	GCWorkUndone     Kind = "gc-work-undone"
 )
 
 // A KindInfo is a kind and its meaning in one line.
@@ -108,6 +111,9 @@ func Kinds() []KindInfo {
 		{SafePointTooHigh, "the GC safe point passed a transaction that held it back"},
 		{WaitNotForgotten, "the deadlock detector kept the edge of a wait that had ended within its reach"},
 		{ValueOrphaned, "the default CF kept a value that no lock or record refers to"},
+		{NotAsAsked, "a client sent a request that its statement or its settings did not ask for"},
+		{NeedlessTrouble, "before any fault, a call went unanswered, a placement driver stepped down, or a planned change went wrong"},
+		{GCWorkUndone, "the safe point was held back for no reason, or a round of GC left out a part of its work"},
 	}
 }
 
@@ -159,6 +165,16 @@ type Options struct {
 	MaxDriftPercent int
 	// JudgeClients holds the clients to the rules of clients.go, which a real client bends with its caches and its contexts.
 	JudgeClients bool
+	Variants     txn.Variants
+	// Sound is set if no defect is on, not even a known hole. Some rules are what the repairs add.
+	Sound bool
+	// Drivers is the number of placement drivers.
+	Drivers    int
+	GCLifeTime time.Duration
+	// Punctual is set unless a script or a chooser decides the order of events, and so can make a timer late.
+	Punctual bool
+	// StillFor, if set, returns how long the script has run, or zero once it has had a fault or a planned change.
+	StillFor func() time.Duration
 }
 
 // A Checker follows one run. It stops at the first violation, since later ones mostly follow from it.
@@ -177,6 +193,7 @@ type Checker struct {
 	keyTable
 	locking
 	collection
+	rounds
 	resolution
 	wire
 	waits
@@ -198,6 +215,7 @@ func New(options Options) *Checker {
 		waits:      waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},
 		heartbeats: heartbeats{duties: map[txn.Timestamp]heartbeatDuty{}},
 		conduct:    conduct{transactions: map[txn.Timestamp]*transaction{}},
+		rounds:     rounds{lateKeys: keySet{}},
 		edges:      edges{undelivered: map[txn.WaitFor]bool{}},
 	}
 }
@@ -224,6 +242,9 @@ func (c *Checker) Observe(e sim.Event) {
 	switch e := e.(type) {
 	case *event.Applied:
 		first := c.onApplied(e)
+		if c.safePoint != 0 && e.Batch != nil {
+			c.noteLateRecords(e.Batch)
+		}
 		if first && e.Batch != nil && !e.Refused {
 			c.checkInRange(e)
 			c.onBatch(e.Batch)
@@ -247,6 +268,10 @@ func (c *Checker) Observe(e sim.Event) {
 		c.onResolved(e)
 	case event.Waiting:
 		c.onWaiting(e)
+	case event.PDElected:
+		c.onDriverElected(e)
+	case event.PDSteppedDown:
+		c.checkStaysLeader(e)
 	case world.Changed:
 		c.onChanged(e)
 	}
@@ -262,6 +287,12 @@ func (c *Checker) onFinished(e *event.Finished) {
 	switch command := e.Response.Request.Command.(type) {
 	case *txn.AcquirePessimisticLock:
 		c.checkShadowing(e)
+	case *txn.Prewrite:
+		if len(e.Modifies) > 0 && (e.Response.MinCommit != 0 || e.Response.Commit != 0) {
+			c.checkCalculated(e)
+		}
+	case *txn.ScanLock:
+		c.checkLockScan(command, e)
 	case *txn.PessimisticRollback:
 		c.checkUnlock(command, e)
 	case *txn.CheckTxnStatus:

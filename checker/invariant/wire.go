@@ -22,7 +22,8 @@ type wire struct {
 type receipt struct {
 	store  txn.StoreID
 	at     sim.Time
-	copies int // more than one if the network has duplicated it
+	first  sim.Time // when the first copy came, where at is of the last
+	copies int      // more than one if the network has duplicated it
 	// leaderApplied is what its Region's leader had applied when the first copy came.
 	leaderApplied txn.Index
 }
@@ -42,6 +43,10 @@ type caller struct {
 
 	clientRecord
 	driverClient
+	statement running
+	snapshot  heldSnapshot
+	// owedCollects counts the requests to collect that a store has not answered.
+	owedCollects int
 }
 
 // Tap returns the tap through which the checker reads the network. Add it to the cluster's world.
@@ -66,7 +71,7 @@ func supporting(request world.Message) bool {
 	return false
 }
 
-func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
+func (c *Checker) onSent(from, to world.Addr, m world.Message, call bool) {
 	if call {
 		c.caller(from).calls++
 	}
@@ -81,12 +86,17 @@ func (c *Checker) onSent(from, _ world.Addr, m world.Message, call bool) {
 	case *txn.Request:
 		c.endHeartbeatDuty(m.Command)
 		c.onRequestSent(from, m.Command)
+		c.checkAsAsked(c.caller(from), txn.StoreID(to), m)
 		if drop, ok := m.Command.(*txn.DeleteRange); ok {
 			c.onCollecting(from, drop.SafePoint)
 		}
 	case *txn.PDRequest:
-		if m.Op == txn.PublishSafePoint {
+		switch m.Op {
+		case txn.PublishSafePoint:
 			c.onCollecting(from, m.TS)
+		case txn.HoldSafePoint, txn.DropHold:
+			c.checkHolding(c.caller(from), m)
+		default:
 		}
 	case *deadlock.Request:
 		if m.CleanUp {
@@ -107,6 +117,8 @@ func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 		c.onRequestReceived(store, m)
 	case *txn.PDRequest:
 		c.onDriverAsked(from, m)
+	case txn.Collect:
+		c.caller(to).owedCollects++
 	case *deadlock.Request:
 		c.onDetectorAsked(store, m)
 		if m.CleanUp {
@@ -121,7 +133,7 @@ func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 func (c *Checker) onRequestReceived(store txn.StoreID, request *txn.Request) {
 	received := c.unanswered[request]
 	if received.copies == 0 {
-		received.leaderApplied = c.leaderApplied(request.Region)
+		received.first, received.leaderApplied = c.Now(), c.leaderApplied(request.Region)
 	}
 	received.store, received.at = store, c.Now()
 	received.copies++
@@ -142,12 +154,19 @@ func (c *Checker) onReplied(from, to world.Addr, reply world.Message) {
 		c.checkRising(from, reply)
 	case *txn.Response:
 		c.onResponse(txn.StoreID(from), reply)
+	case txn.Collect:
+		c.caller(from).owedCollects--
 	}
 }
 
 // Unanswered describes the oldest request that a running store has received and not answered, or returns "".
 // A client's timeout hides a request that is never answered, so a run must end with none.
 func (c *Checker) Unanswered() string {
+	for store := txn.StoreID(1); store <= c.View.LastStore(); store++ {
+		if c.caller(store.Addr()).owedCollects > 0 {
+			return fmt.Sprintf("%s has not answered a request to collect", store)
+		}
+	}
 	var oldest receipt
 	description := ""
 	for request, r := range c.unanswered { //simvet:ignore the least is the same in any order
@@ -174,6 +193,9 @@ func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 	} else {
 		delete(c.unanswered, request)
 	}
+	if response.Err != nil {
+		c.checkRefusal(store, received, response)
+	}
 	switch command := request.Command.(type) {
 	case *txn.AcquirePessimisticLock:
 		c.onAcquireAnswered(store, command, response)
@@ -193,6 +215,7 @@ func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 
 func (c *Checker) onReturned(e world.Exchange) {
 	c.onCallEnded(e)
+	c.checkPrompt(&e)
 	if supporting(e.Request) {
 		c.onSupportingCall(e)
 	}
@@ -239,7 +262,7 @@ func (c *Checker) onChanged(e world.Changed) {
 	if e.Change != world.Crashed {
 		return
 	}
-	machine.open, machine.calls = 0, 0
+	machine.open, machine.calls, machine.owedCollects = 0, 0, 0
 	store := txn.StoreID(e.Addr)
 	if store == 0 || store > c.View.LastStore() {
 		return

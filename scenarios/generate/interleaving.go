@@ -86,6 +86,7 @@ func (g *generator) drawInterleaving() {
 	for i := range sim.Pick(g, g.profile.scriptClients...) {
 		s.idleClients = append(s.idleClients, "T"+strconv.Itoa(i+1))
 	}
+	s.beginCalmly()
 	for range sim.Between(g, g.profile.fewestRounds, g.profile.mostRounds) {
 		s.round()
 		for _, action := range s.afterRound {
@@ -162,6 +163,9 @@ func (s *interleaving) round() {
 	case s.percent.storeRound > 0 && s.chance(s.percent.storeRound):
 		s.storeRound()
 		s.finishRound(false)
+		return
+	case s.drawsGCRound():
+		s.changeUnderGC()
 		return
 	case s.chance(s.percent.commitRound):
 		s.disturbCommit()

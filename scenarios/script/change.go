@@ -20,7 +20,12 @@ func operate(e *harness.Env, step harness.Step, change func(*sim.Task, *pd.PD) e
 	e.Result.Faults++
 	nodes := clusterOf(e).Nodes()
 	leader := nodes.PD()
-	return e.Go(step, nodes.PDMachine().Name, func(t *sim.Task) harness.Answer { return Outcome(change(t, leader)) })
+	ended := clusterOf(e).Planned(step.Action)
+	return e.Go(step, nodes.PDMachine().Name, func(t *sim.Task) harness.Answer {
+		err := change(t, leader)
+		ended(err)
+		return Outcome(err)
+	})
 }
 
 // Transfer moves the leadership of a key's Region.

@@ -33,7 +33,13 @@ func (a GC) Start(e *harness.Env, step harness.Step) *harness.Activity {
 	if last := e.Unfinished(GCWorker); last != nil && last.Step.Action == a {
 		return e.Follow(step, last)
 	}
-	return collect(e, step, func(t *sim.Task, worker driver.Client) error { return worker.CollectGarbage(t) })
+	return collect(e, step, func(t *sim.Task, worker driver.Client) error {
+		err := worker.CollectGarbage(t)
+		if err == nil {
+			clusterOf(e).Collected()
+		}
+		return err
+	})
 }
 
 // Rename implements harness.Action.

@@ -79,6 +79,10 @@ type Cluster interface {
 	Client(name string) driver.Client
 	// Owner returns the client of the transaction that started at a timestamp, or "".
 	Owner(start txn.Timestamp) string
+	// Planned is told of a transfer, a split, a merge or a move as it begins. What it returns is told how that ended.
+	Planned(change harness.Action) (ended func(error))
+	// Collected is told of each round of GC that ends with no error.
+	Collected()
 	// WhenSettled has a step's test called once the cluster has settled. If it never does, the run cannot pass.
 	WhenSettled(step harness.Step, test func(Settled) (instead string))
 }
