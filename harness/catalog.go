@@ -10,6 +10,8 @@ import (
 
 // A Catalog is all that one system's plans can name.
 type Catalog struct {
+	// MostEvents, unless zero, is far above the events of any generated scenario. A campaign takes a run that passes it for a loop.
+	MostEvents uint64
 	// Program is the command that runs the system's plans, as printed in a replay command.
 	Program string
 	// Summary says in a line what the system is.

@@ -171,7 +171,7 @@ func (c *Cluster) Leftover() string {
 
 // Uncollected names a replica that GC has not reached with a safe point, or that still has what no read there needs, or returns "".
 // It passes over the keys that may have gained an old record since.
-func (c *Cluster) Uncollected(safePoint txn.Timestamp, writtenLate func(txn.Key) bool) string {
+func (c *Cluster) Uncollected(safePoint txn.Timestamp, writtenLate func(txn.StoreID, txn.Key) bool) string {
 	if safePoint == 0 {
 		return ""
 	}
@@ -181,12 +181,25 @@ func (c *Cluster) Uncollected(safePoint txn.Timestamp, writtenLate func(txn.Key)
 		}
 		for key, row := range v.Engine.Rows(txn.Range{}) {
 			old := row.Upto(safePoint)
-			if (len(old) > 1 || len(old) == 1 && old[0].Type != txn.WritePut) && !writtenLate(key) {
+			if (len(old) > 1 || len(old) == 1 && old[0].Type != txn.WritePut) && !writtenLate(v.Store, key) {
 				return fmt.Sprintf("%s still has records of %q that no read at the safe point %s needs", v.Store, key, safePoint)
 			}
 		}
 	}
 	return ""
+}
+
+// Unresolved names a replica that cannot serve a stale read at a timestamp, or returns "". Any lock excuses them all.
+func (c *Cluster) Unresolved(ts txn.Timestamp) (what string) {
+	for v := range c.views() {
+		for range v.Engine.Locks(txn.Range{}) {
+			return ""
+		}
+		if v.SafeTS < ts && what == "" {
+			what = fmt.Sprintf("%s has a safe timestamp of %s for %s, which stays below %s", v.Store, v.SafeTS, v.Region.ID, ts)
+		}
+	}
+	return what
 }
 
 // brokenMembership names a member of a Region that has not caught up with its leader, or a peer that is

@@ -9,7 +9,7 @@ import (
 // intent returns what a statement asks of the client, from the script alone.
 func (s *session) intent(step *script.Client) invariant.Intent {
 	options := &s.ledger.options
-	intent := invariant.Intent{Timeout: step.Timeout, Fair: options.Fair, Mode: options.Commit}
+	intent := invariant.Intent{Timeout: step.Timeout, Fair: options.Fair, Mode: options.Commit, MayKnowValue: len(s.ledger.inserts) > 0}
 	switch statement := step.Statement.(type) {
 	case script.Get:
 		intent.ReadTS, intent.Stale = s.ledger.readTS(), options.Stale != 0
@@ -24,6 +24,9 @@ func (s *session) intent(step *script.Client) invariant.Intent {
 		intent.NoWait, intent.Sequential = statement.NoWait, len(statement.Keys) == 1 && !statement.ReadFirst
 	case script.Write:
 		intent.Sequential = true
+		if statement.Op == txn.OpInsert {
+			intent.MayKnowValue = intent.MayKnowValue || s.ledger.keys[statement.Key].touched
+		}
 	case script.Commit:
 		intent.Commits, intent.FitsAsync = true, options.Commit == txn.AsyncCommit && s.ledger.fitsAsync()
 	}

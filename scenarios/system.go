@@ -46,6 +46,9 @@ type System struct {
 	scripted bool
 }
 
+// mostGeneratedEvents is over a thousand times the events of the median generated scenario.
+const mostGeneratedEvents = 40_000_000
+
 // NewSystem returns the system that has those parts. It panics if their App has a mistake, so that it can initialise a variable.
 func NewSystem(parts Parts) *System {
 	s := &System{parts: parts, scripted: parts.Driver == nil && parts.App == nil && !parts.Gateway}
@@ -61,6 +64,9 @@ func NewSystem(parts Parts) *System {
 		FaultKinds: nemesis.Kinds(),
 		Features:   generate.RegionFeatures(),
 		Violations: violations(),
+	}
+	if s.scripted {
+		s.catalog.MostEvents = mostGeneratedEvents
 	}
 	// An application chooses for itself how its transactions run.
 	if parts.App == nil {

@@ -19,6 +19,7 @@ import (
 type settling struct {
 	final     []txn.Pair // every key, as the last read saw it
 	finalRead bool
+	finalTS   txn.Timestamp
 	tests     []settledTest
 }
 
@@ -73,6 +74,10 @@ func (c *cluster) leftover() string {
 	what := c.nodes.Leftover()
 	if what == "" && c.checksInvariants() {
 		what = cmp.Or(c.invariants.Unanswered(), c.nodes.Uncollected(c.invariants.PublishedSafePoint(), c.invariants.WrittenLate))
+	}
+	// A run is not kept waiting for a timestamp that is resolved only seldom.
+	if what == "" && c.checksInvariants() && c.config.StaleReads && c.config.AdvanceTSInterval <= c.config.ElectionTimeout() {
+		what = c.nodes.Unresolved(c.finalTS)
 	}
 	return what
 }
@@ -177,7 +182,7 @@ func (c *cluster) readEverything(t *sim.Task, s *session) error {
 		return err
 	}
 	s.close(snapshot.Committed)
-	c.final = pairs
+	c.final, c.finalTS = pairs, s.ledger.start
 	c.finalRead = true
 	return nil
 }

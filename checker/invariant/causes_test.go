@@ -1,6 +1,7 @@
 package invariant_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func millis(n txn.Millis) txn.Timestamp { return n.Timestamp() }
 var causeCases = []breach{
 	{invariant.FalseAnswer, "a conflict with no newer record", func(c *cluster, bad bool) {
 		c.writes = []txn.Write{{TS: either[txn.Timestamp](bad, 9, 11)}}
-		c.respond(prewrite(10), txn.Response{Err: &txn.Error{Code: txn.WriteConflict, Key: k}})
+		c.respond(prewrite(10), txn.Response{Err: &txn.Error{Code: txn.WriteConflict, Key: k, TS: c.writes[0].TS}})
 	}},
 	{invariant.FalseAnswer, "an async prewrite below its lock", func(c *cluster, bad bool) {
 		c.durable = &txn.Lock{Primary: k, Start: 10, TTL: 100, Async: true, MinCommit: 20}
@@ -75,6 +76,7 @@ var causeCases = []breach{
 	{invariant.FalseError, "a timeout with no lost call", func(c *cluster, bad bool) {
 		statement := c.StatementBegan(client)
 		c.answer(c.ask(&txn.Read{}), either(bad, txn.KeyIsLocked, txn.NotLeader))
+		c.now += c.Client.RetryBudget
 		c.StatementFailed(statement, txn.RegionUnavailable, 0)
 	}},
 	{invariant.PrimaryNotFirst, "a secondary commits", func(c *cluster, bad bool) {
@@ -196,7 +198,7 @@ var causeCases = []breach{
 }
 
 func TestEachCauseIsNotedAndAcceptsItsNearMiss(t *testing.T) {
-	for _, each := range causeCases {
+	for _, each := range slices.Concat(causeCases, detailCases) {
 		t.Run(string(each.kind)+"/"+each.name, func(t *testing.T) {
 			good, bad := newCluster(), newCluster()
 			each.play(good, false)

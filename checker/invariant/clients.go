@@ -255,6 +255,13 @@ func (c *Checker) CheckReleases() {
 	}
 }
 
+const (
+	// No operation has less than one part in leastBudgetShare of the retry budget.
+	leastBudgetShare = 3
+	// oldestCommit is the age up to which a transaction may commit.
+	oldestCommit = 24 * time.Hour
+)
+
 // A Statement is one that a client has begun.
 type Statement struct {
 	client             world.Addr
@@ -275,10 +282,17 @@ func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Durat
 	took := c.Now() - s.began
 	setBack, refused := record.setbacks > s.setbacks, record.refusals > s.refusals
 	timedOut := timeout > 0 && took >= timeout
+	spentBudget := took >= c.shortest(c.Client.RetryBudget/leastBudgetShare)
 	var founded bool
 	switch code {
-	case "", txn.Other, txn.AlreadyExist, txn.InvalidTxn, txn.ReadOnlyTxn, txn.FutureTSRead, txn.TxnTooOld:
+	case txn.Other, txn.InvalidTxn, txn.ReadOnlyTxn, txn.FutureTSRead:
 		founded = true // A client can tell these by itself.
+	case "", txn.NotLeader, txn.StaleCommand, txn.EpochNotMatch, txn.RegionNotFound, txn.DataIsNotReady, txn.TxnNotFound, txn.CommitTsExpired:
+		// A client deals with these by itself.
+	case txn.AlreadyExist:
+		founded = refused || !asked.active || asked.MayKnowValue
+	case txn.TxnTooOld:
+		founded = c.Now() >= c.shortest(oldestCommit)
 	case txn.DeadlineExceeded:
 		founded = timedOut
 	case txn.LockWaitTimeout:
@@ -287,8 +301,10 @@ func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Durat
 		founded = refused && (!asked.active || asked.NoWait || asked.Commits)
 	case txn.ResultUndetermined:
 		founded = (setBack || refused || timedOut) && c.mayBeInDoubt(asked, setBack || timedOut)
-	case txn.RegionUnavailable, txn.TiKVServerTimeout, txn.PDServerTimeout:
-		founded = setBack
+	case txn.RegionUnavailable, txn.TiKVServerTimeout, txn.PDServerTimeout, txn.ServerIsBusy, txn.MaxTimestampNotSynced:
+		founded = setBack && spentBudget
+	case txn.ResolveLockTimeout:
+		founded = refused && spentBudget
 	default:
 		founded = setBack || refused || timedOut
 	}

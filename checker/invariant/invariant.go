@@ -215,7 +215,7 @@ func New(options Options) *Checker {
 		waits:      waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},
 		heartbeats: heartbeats{duties: map[txn.Timestamp]heartbeatDuty{}},
 		conduct:    conduct{transactions: map[txn.Timestamp]*transaction{}},
-		rounds:     rounds{lateKeys: keySet{}},
+		rounds:     rounds{lateKeys: map[replicaKey]bool{}},
 		edges:      edges{undelivered: map[txn.WaitFor]bool{}},
 	}
 }
@@ -243,7 +243,7 @@ func (c *Checker) Observe(e sim.Event) {
 	case *event.Applied:
 		first := c.onApplied(e)
 		if c.safePoint != 0 && e.Batch != nil {
-			c.noteLateRecords(e.Batch)
+			c.noteLateRecords(e)
 		}
 		if first && e.Batch != nil && !e.Refused {
 			c.checkInRange(e)

@@ -227,7 +227,7 @@ func TestEachInvariantFiresAndAcceptsItsNearMiss(t *testing.T) {
 		})
 	}
 	for _, k := range invariant.Kinds() {
-		if !slices.ContainsFunc(slices.Concat(cases, causeCases), func(each breach) bool { return each.kind == k.Kind }) {
+		if !slices.ContainsFunc(slices.Concat(cases, causeCases, detailCases), func(each breach) bool { return each.kind == k.Kind }) {
 			t.Errorf("nothing makes %s fire", k.Kind)
 		}
 	}

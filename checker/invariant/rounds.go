@@ -23,7 +23,12 @@ type rounds struct {
 	holdsKnownAt sim.Time
 	drops        []scheduledDrop
 	// lateKeys have had a record applied at or below the safe point, perhaps after a replica's pass.
-	lateKeys keySet
+	lateKeys map[replicaKey]bool
+}
+
+type replicaKey struct {
+	store txn.StoreID
+	key   txn.Key
 }
 
 // A scheduledDrop is a range that the placement driver has acknowledged. FinishedAt is zero until it acknowledges the end too.
@@ -101,18 +106,17 @@ func (c *Checker) RoundSucceeded() {
 	}
 }
 
-func (c *Checker) noteLateRecords(batch *txn.Batch) {
-	for i := range batch.Modifies {
-		if m := &batch.Modifies[i]; m.Kind == txn.PutWrite && m.Write.TS <= c.safePoint {
-			c.lateKeys.add(m.Key)
+func (c *Checker) noteLateRecords(e *event.Applied) {
+	for i := range e.Batch.Modifies {
+		if m := &e.Batch.Modifies[i]; m.Kind == txn.PutWrite && m.Write.TS <= c.safePoint {
+			c.lateKeys[replicaKey{e.Store, m.Key}] = true
 		}
 	}
 }
 
-// WrittenLate reports whether a key may have gained an old record after GC had passed it.
-func (c *Checker) WrittenLate(key txn.Key) bool {
-	_, late := c.lateKeys[key]
-	return late
+// WrittenLate reports whether a store's copy of a key may have gained an old record after GC had passed it.
+func (c *Checker) WrittenLate(store txn.StoreID, key txn.Key) bool {
+	return c.lateKeys[replicaKey{store, key}]
 }
 
 func (c *Checker) mayStillHold(h snapshotHold) bool {

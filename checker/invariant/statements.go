@@ -25,6 +25,8 @@ type Intent struct {
 	// Sequential is set if it has one request at a time: it names one key and does not read before it locks, or it is a scan.
 	Sequential   bool
 	NoWait, Fair bool
+	// MayKnowValue is set if the client can tell without a refusal that an inserted key exists.
+	MayKnowValue bool
 	// Commits is set for a commit, and FitsAsync if its transaction is sure to be within the limits of async commit.
 	Commits, FitsAsync bool
 	Mode               txn.CommitMode
@@ -94,7 +96,7 @@ func (c *Checker) checkAsAsked(client *caller, to txn.StoreID, request *txn.Requ
 		return // The others are sent in the background too.
 	}
 	s.sent = true
-	if s.Timeout > 0 && c.Now() > s.began+s.Timeout {
+	if s.Timeout > 0 && c.Now() >= s.began+s.Timeout {
 		fault = "is sent after the statement's deadline"
 	}
 	if s.active && fault != "" {

@@ -64,7 +64,12 @@ func (c Campaign) Search(ctx context.Context) (*Report, error) {
 	if c.Scenario != nil {
 		return c.search(ctx, harness.Run)
 	}
-	return c.search(ctx, watchdog{harness.Run, c.jobs(), watchdogTick}.watch)
+	w := watchdog{run: harness.Run, jobs: c.jobs(), tick: watchdogTick}
+	// Settings, defects and a corpus can each make a run of any length.
+	if c.System != nil && len(c.Settings) == 0 && len(c.Defects) == 0 && c.Corpus == nil {
+		w.mostEvents = c.System.Catalog().MostEvents
+	}
+	return c.search(ctx, w.watch)
 }
 
 type runFunc func(context.Context, *harness.Plan, harness.Options) (*harness.Result, error)
@@ -152,7 +157,7 @@ type trial struct {
 	replay   string
 	replayed bool
 	differed bool
-	// abandoned is set if the run is still going, in a loop that may take all the memory.
+	// abandoned is set if the run was given up in a loop. It may still be going, and take all the memory.
 	abandoned bool
 	// unfinished is set if the search ended first, after the run had taken that long.
 	unfinished bool

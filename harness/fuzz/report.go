@@ -62,7 +62,7 @@ type Report struct {
 	// CheckersOffRuns counts the runs in which a raw step turned the checkers off.
 	CheckersOffRuns int `json:"checkers_off_runs,omitempty"`
 
-	// Abandoned is set if the search ended at a run that loops, and is still going.
+	// Abandoned is set if the search ended at a run that loops, and may still be going.
 	Abandoned bool `json:"-"`
 }
 

@@ -5,6 +5,7 @@ package fuzz
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/metrics"
@@ -21,6 +22,8 @@ const (
 	patientTicks, fewestTicks = 100, 5
 	// A run takes all the memory if the process grows by this much while the run stands still.
 	mostGrowth, growthPerJob = 192 << 20, 64 << 20
+	// Endless recursion must be seen within one tick, since the runtime soon ends the process for it.
+	mostStacks, stacksPerJob = 96 << 20, 16 << 20
 )
 
 // A watchdog runs generated scenarios. Only those are known to be small: one event of a user's file may do any amount of work.
@@ -28,19 +31,21 @@ type watchdog struct {
 	run  runFunc
 	jobs int
 	tick time.Duration
+	// mostEvents, unless zero, is where a run counts as a loop, though time passes in it.
+	mostEvents uint64
 }
 
-// RunWatched is harness.Run for a generated scenario. A run that stops simulated time fails, with a violation whose
+// RunWatched is harness.Run for a scenario that is just as it was generated. A run that loops fails, with a violation whose
 // Hang is set. Its goroutine cannot be stopped, so the process should then end soon.
 func RunWatched(ctx context.Context, plan *harness.Plan, options harness.Options) (*harness.Result, error) {
-	return watchdog{harness.Run, 1, watchdogTick}.watch(ctx, plan, options)
+	return watchdog{harness.Run, 1, watchdogTick, plan.System.Catalog().MostEvents}.watch(ctx, plan, options)
 }
 
 func (w watchdog) watch(ctx context.Context, plan *harness.Plan, options harness.Options) (*harness.Result, error) {
 	var result *harness.Result
 	var err error
 	ended, pulse := make(chan struct{}), new(sim.Pulse)
-	options.Pulse = pulse
+	options.Pulse, options.MaxEvents = pulse, w.mostEvents
 	go func() {
 		defer close(ended)
 		result, err = w.run(ctx, plan, options)
@@ -53,6 +58,9 @@ func (w watchdog) watch(ctx context.Context, plan *harness.Plan, options harness
 	for still := 0; ; still++ {
 		select {
 		case <-ended:
+			if errors.Is(err, sim.ErrLimit) {
+				return hung(plan, last, fmt.Sprintf("had not ended after %d events", w.mostEvents)), nil
+			}
 			return result, err
 		case <-ticker.C:
 		}
@@ -61,10 +69,12 @@ func (w watchdog) watch(ctx context.Context, plan *harness.Plan, options harness
 		case !running || now != last || still == 0:
 			last, still, memoryBefore = now, 0, memoryInUse()
 		case still >= patientTicks:
-			return hung(plan, now, "for seconds of real time"), nil
+			return hung(plan, now, "stopped simulated time for seconds of real time"), nil
+		case readMetric(stackBytes) > mostStacks+stacksPerJob*uint64(w.jobs):
+			return hung(plan, now, "stopped simulated time while its stack grew without end"), nil
 		case still < fewestTicks:
 		case memoryInUse() > memoryBefore+mostGrowth+growthPerJob*uint64(w.jobs):
-			return hung(plan, now, "while it took hundreds of megabytes"), nil
+			return hung(plan, now, "stopped simulated time while it took hundreds of megabytes"), nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		}
@@ -72,14 +82,18 @@ func (w watchdog) watch(ctx context.Context, plan *harness.Plan, options harness
 }
 
 // memoryInUse leaves out garbage, of which the other jobs make any amount.
-func memoryInUse() uint64 {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+func memoryInUse() uint64 { return readMetric("/gc/heap/live:bytes") }
+
+const stackBytes = "/memory/classes/heap/stacks:bytes"
+
+func readMetric(name string) uint64 {
+	samples := []metrics.Sample{{Name: name}}
 	metrics.Read(samples)
-	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
+	return samples[0].Value.Uint64()
 }
 
 func hung(plan *harness.Plan, at sim.Time, how string) *harness.Result {
-	message := fmt.Sprintf("the run stopped simulated time %s, so some code loops: replay it, and press Ctrl-\\ to see where", how)
+	message := fmt.Sprintf("the run %s, so some code loops: replay it, and press Ctrl-\\ to see where", how)
 	violation := harness.Violation{Kind: harness.KindNoProgress, Checker: harness.ByProgress, At: at, Message: message, Hang: true}
 	return &harness.Result{Verdict: checker.Fail, Seed: plan.Seed, Violations: []harness.Violation{violation}}
 }

@@ -20,7 +20,7 @@ func TestASeedThatStopsTimeIsReportedAndEndsTheSearch(t *testing.T) {
 		return harness.Run(ctx, plan, options)
 	}
 	c := Campaign{Target: Target{System: scenarios.Model}, Seeds: Seeds{stuckSeed, 3}, Jobs: 1}
-	r, err := c.search(t.Context(), watchdog{stuckInAnEvent, 1, time.Millisecond}.watch)
+	r, err := c.search(t.Context(), watchdog{stuckInAnEvent, 1, time.Millisecond, 0}.watch)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,5 +29,15 @@ func TestASeedThatStopsTimeIsReportedAndEndsTheSearch(t *testing.T) {
 	}
 	if err := c.Save(t.Context(), r, t.TempDir(), time.Hour); err != nil || r.Failures[0].File == "" || r.Failures[0].Shrunk != nil {
 		t.Errorf("saved as %+v: %v", r.Failures[0], err)
+	}
+}
+
+func TestASeedWithTooManyEventsIsReported(t *testing.T) {
+	plan := Target{System: scenarios.Model}.At(1)
+	for limit, want := range map[uint64]checker.Verdict{100: checker.Fail, scenarios.Model.Catalog().MostEvents: checker.Pass} {
+		result, err := watchdog{harness.Run, 1, time.Hour, limit}.watch(t.Context(), plan, harness.Options{})
+		if err != nil || result.Verdict != want {
+			t.Errorf("with a limit of %d: %+v, %v", limit, result, err)
+		}
 	}
 }

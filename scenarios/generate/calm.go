@@ -11,7 +11,7 @@ import (
 )
 
 // beginCalmly gives a few scripts a start with no fault, where the checkers excuse no error and no delay.
-// Some reads on followers come first, and then some planned changes, one at a time.
+// Some reads on followers come first, then perhaps GC, and then some planned changes, one at a time.
 func (s *interleaving) beginCalmly() {
 	const calmPercent = 6
 	if !s.chance(calmPercent) && (s.cluster.PDCount() == 1 || !s.chance(5*calmPercent)) {
@@ -26,7 +26,7 @@ func (s *interleaving) beginCalmly() {
 			s.runOneStatement(reader, script.Get{Keys: subset(s.generator, 50, s.keys...), Replica: s.follower(key)})
 		}
 	}
-	s.maybe(50, s.sleep)
+	s.maybe(40, func() { s.awaitChange(faults.Custom{Step: script.GC{}}) })
 	names := s.scenario.System.Catalog().KindsWithout([]string{"transfer", "split", "merge", "move"}, s.Without)
 	kinds := nemesis.KindsNamed(names)
 	for range sim.Between(s, 1, 3) {
