@@ -46,8 +46,8 @@ type System struct {
 	scripted bool
 }
 
-// mostGeneratedEvents is over a thousand times the events of the median generated scenario.
-const mostGeneratedEvents = 40_000_000
+// mostGeneratedEvents is about a hundred times the events of the longest of 10,000 generated scenarios.
+const mostGeneratedEvents = 20_000_000
 
 // NewSystem returns the system that has those parts. It panics if their App has a mistake, so that it can initialise a variable.
 func NewSystem(parts Parts) *System {
