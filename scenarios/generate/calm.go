@@ -29,7 +29,7 @@ func (s *interleaving) beginCalmly() {
 	s.maybe(40, func() { s.awaitChange(faults.Custom{Step: script.GC{}}) })
 	names := s.scenario.System.Catalog().KindsWithout([]string{"transfer", "split", "merge", "move"}, s.Without)
 	kinds := nemesis.KindsNamed(names)
-	for range sim.Between(s, 1, 3) {
+	for range min(sim.Between(s, 1, 3), len(kinds)) {
 		episode := s.mix.DrawOf(s, string(sim.Pick(s, s.keys...)), sim.Pick(s, kinds...), 0)
 		for _, e := range episode {
 			s.awaitChange(e.Begin)
