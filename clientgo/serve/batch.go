@@ -24,8 +24,9 @@ import (
 type batchStream struct {
 	*storeService
 	// unsent has a token for each request whose answer has not left, so a client that does not read is made to wait.
-	unsent  chan struct{}
-	answers chan answer // has room for them all, so the loop never waits
+	unsent chan struct{}
+	// answers has room for them all, so the loop never waits. Its items are small, since each client opens a dozen streams.
+	answers chan *answer
 }
 
 // An answer ends one request of a batch.
@@ -41,7 +42,7 @@ type answer struct {
 const mostUnsent = 1 << 11
 
 func (s *storeService) BatchCommands(stream tikvpb.Tikv_BatchCommandsServer) error {
-	b := &batchStream{storeService: s, unsent: make(chan struct{}, mostUnsent), answers: make(chan answer, mostUnsent)}
+	b := &batchStream{storeService: s, unsent: make(chan struct{}, mostUnsent), answers: make(chan *answer, mostUnsent)}
 	received := make(chan error, 1)
 	go func() { received <- b.receive(stream) }()
 	// After the client has closed its side, it is still owed its answers.
@@ -90,8 +91,8 @@ func (b *batchStream) receive(stream tikvpb.Tikv_BatchCommandsServer) error {
 const healthySlowScore = 1
 
 // send sends one answer, with those that are waiting behind it.
-func (b *batchStream) send(stream tikvpb.Tikv_BatchCommandsServer, first answer) error {
-	answers := []answer{first}
+func (b *batchStream) send(stream tikvpb.Tikv_BatchCommandsServer, first *answer) error {
+	answers := []*answer{first}
 	for range len(b.answers) {
 		answers = append(answers, <-b.answers)
 	}
@@ -129,8 +130,8 @@ func (b *batchStream) begin(ctx context.Context, id uint64, request *tikvpb.Batc
 	if !known {
 		return fmt.Errorf("%w a command of a batch that it does not know", wire.ErrUnimplemented)
 	}
-	answerWith := func(reply any) answer {
-		return answer{id: id, reply: func() *tikvpb.BatchCommandsResponse_Response { return kind.wrap(reply) }}
+	answerWith := func(reply any) *answer {
+		return &answer{id: id, reply: func() *tikvpb.BatchCommandsResponse_Response { return kind.wrap(reply) }}
 	}
 	switch message := reflect.ValueOf(request.Cmd).Elem().Field(0).Interface().(type) {
 	case *tikvpb.BatchCommandsEmptyRequest:
@@ -164,7 +165,7 @@ func (b *batchStream) job(id uint64, kind batchKind, call wire.Call) job {
 			return err
 		},
 		done: func(err error) {
-			a := answer{id: id}
+			a := &answer{id: id}
 			switch {
 			case err == nil:
 				a.reply = func() *tikvpb.BatchCommandsResponse_Response { return kind.wrap(call.Reply(response)) }

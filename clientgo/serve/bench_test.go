@@ -13,7 +13,7 @@ import (
 // BenchmarkTransfer has sixteen clients, in the server's process, each read and write two keys of its own.
 func BenchmarkTransfer(b *testing.B) {
 	const connections = 16
-	heap.Pace() // as the command does
+	heap.Pace() // for the clients, which share the heap and allocate the most
 	s := start(b, "set network-latency=1us disk-latency=1us stage-latency=0 raft-tick=1s", roomy)
 	var begun atomic.Int64
 	var clients sync.WaitGroup

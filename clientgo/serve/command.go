@@ -14,6 +14,7 @@ import (
 	"github.com/txnsim/txnsim/harness/cli"
 	"github.com/txnsim/txnsim/harness/output"
 	"github.com/txnsim/txnsim/harness/story"
+	"github.com/txnsim/txnsim/internal/heap"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -70,6 +71,7 @@ func (f *flags) run(cmd *cobra.Command, args []string) error {
 	f.system.HistoryLimit = int(min(limit, math.MaxInt))
 	f.system.History = f.history != ""
 	f.connect(cmd)
+	heap.Tighten()
 
 	var told *story.Story
 	var result *harness.Result

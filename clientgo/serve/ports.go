@@ -135,6 +135,8 @@ const (
 	handshakeTimeout = 5 * time.Second
 	// window is large enough that gRPC does not measure the link with pings of its own.
 	window = 2 << 20
+	// bufferSize is an eighth of gRPC's default. Most messages are short, and each client opens a dozen connections.
+	bufferSize = 4 << 10
 )
 
 func (s *server) serveGRPC(machine string, register func(*grpc.Server)) service {
@@ -144,6 +146,8 @@ func (s *server) serveGRPC(machine string, register func(*grpc.Server)) service 
 			grpc.ConnectionTimeout(handshakeTimeout),
 			grpc.InitialWindowSize(window),
 			grpc.InitialConnWindowSize(window),
+			grpc.ReadBufferSize(bufferSize),
+			grpc.WriteBufferSize(bufferSize),
 			// By default gRPC would hang up on a client that pings as often as TiKV's do.
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		)

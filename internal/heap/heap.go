@@ -4,6 +4,7 @@ package heap
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 )
 
@@ -19,6 +20,17 @@ func Pace() {
 	if os.Getenv("GOGC") == "" {
 		ballast = make([]byte, perCore*min(runtime.GOMAXPROCS(0), mostCores))
 		preferHugePages(len(ballast) * 3 / 2)
+	}
+}
+
+// Tighten undoes Pace, and lets the heap grow by half of what is live. It suits a process that lives long, and
+// allocates only as fast as its requests come. Without Pace it does nothing.
+func Tighten() {
+	const percent = 50
+	if ballast != nil {
+		ballast = nil
+		debug.SetGCPercent(percent)
+		runtime.GC() // The next one would otherwise be timed as if the ballast were still live.
 	}
 }
 

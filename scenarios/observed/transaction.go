@@ -17,8 +17,9 @@ type transaction struct {
 	outcome snapshot.Outcome
 	reads   []snapshot.Op
 	// locks has the last grant of each key. It counts only if the prewrite relies on it, since a client may give a lock up.
-	locks  map[txn.Key]snapshot.Op
-	writes map[txn.Key]mutation
+	locks map[txn.Key]snapshot.Op
+	// writes holds pointers, because even a map of one key has room for eight.
+	writes map[txn.Key]*mutation
 }
 
 type mutation struct {
@@ -59,10 +60,10 @@ func (x *transaction) granted(lock snapshot.Op) {
 
 func (x *transaction) prewrite(key txn.Key, m txn.Mutation, forUpdate txn.Timestamp, at snapshot.Moment) {
 	if x.writes == nil {
-		x.writes = map[txn.Key]mutation{}
+		x.writes = map[txn.Key]*mutation{}
 		x.outcome = snapshot.Unknown
 	}
-	x.writes[key] = mutation{m, forUpdate, at}
+	x.writes[key] = &mutation{m, forUpdate, at}
 }
 
 // record puts the reads first, because a store never shows a transaction its own writes.
