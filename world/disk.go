@@ -52,7 +52,7 @@ type Disk struct {
 
 	syncs   []syncRequest
 	flushed int // how many of syncs the flush under way covers
-	served int // how many of those have taken effect
+	served  int // how many of those have taken effect
 }
 
 type syncRequest struct {
