@@ -91,7 +91,7 @@ func (c *Checker) checkAnswer(e *event.Finished) {
 		if known && hidesRollback(e, &k) {
 			report(key, "a protected rollback", "has another's async lock, whose commit may replace that record")
 		}
-		if !known || decides(response, &k) {
+		if !known || decides(e, &k) {
 			return
 		}
 		if fault == "" {
@@ -145,12 +145,13 @@ func refusalIsFounded(command txn.Command, err *txn.Error, k *keyFacts) bool {
 }
 
 // decides reports whether one key is enough to bear an answer out.
-func decides(response *txn.Response, k *keyFacts) bool {
+func decides(e *event.Finished, k *keyFacts) bool {
+	response := e.Response
 	switch response.Request.Command.(type) {
 	case *txn.Prewrite:
 		// A transaction's first commit record may be the work of this very request, and then every key needs one.
 		commit, _ := k.outcome()
-		return commit != 0 && response.Commit == 0
+		return commit != 0 && response.Commit == 0 && !slices.ContainsFunc(e.Modifies, func(m txn.Modify) bool { return commits(&m) })
 	case *txn.CheckSecondaryLocks:
 		return response.Status != txn.StatusAlive && showsOutcome(response, k)
 	}
@@ -192,6 +193,9 @@ func (c *Checker) faultOfSuccess(e *event.Finished, i int, k *keyFacts) string {
 	case *txn.TxnHeartBeat:
 		if own == nil || len(e.Response.Locks) != 1 || e.Response.Locks[0].TTL != own.TTL {
 			return "has no lock with the TTL that the answer gives"
+		}
+		if len(e.Modifies) > 0 && !own.Async && !own.WithConflict && own.MinCommit < command.MinCommit {
+			return "has a lock that can still commit below the heartbeat's timestamp"
 		}
 	case *txn.CheckSecondaryLocks:
 		if e.Response.Status != txn.StatusAlive || !k.prewritten() {

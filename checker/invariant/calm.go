@@ -39,7 +39,13 @@ func (c *Checker) checkPrompt(e *world.Exchange) {
 	}
 }
 
-func (c *Checker) checkStaysLeader(e event.PDSteppedDown) {
+func (c *Checker) onDriverSteppedDown(e event.PDSteppedDown) {
+	// It leaves unanswered whatever waited for its log.
+	for addr := range c.callers {
+		if c.callers[addr].owedAnswers > 0 && c.View.MachineName(world.Addr(addr)) == e.Driver {
+			c.callers[addr].owedAnswers = 0
+		}
+	}
 	if c.stillFor(0) {
 		c.noteCause(NeedlessTrouble, about{}, "with no fault so far, %s", e)
 	}

@@ -168,9 +168,7 @@ func (c *Checker) onCallEnded(e world.Exchange) {
 	switch reply := e.Reply.(type) {
 	case *txn.Response:
 		c.onStoreAnswered(client, reply)
-		if reply.Err == nil || !reply.Err.Code.IsRegionError() {
-			c.noteLearnt(&caller.statement, reply)
-		}
+		c.noteLearnt(&caller.statement, txn.StoreID(e.To), reply)
 	case *txn.PDReply:
 		if reply.Request.Op == txn.BeginTxn {
 			caller.snapshot = heldSnapshot{reply.TS, c.Now(), client.setbacks}
@@ -291,6 +289,8 @@ func (c *Checker) StatementFailed(s Statement, code txn.Code, timeout time.Durat
 		// A client deals with these by itself.
 	case txn.AlreadyExist:
 		founded = refused || !asked.active || asked.MayKnowValue
+	case txn.WriteConflict:
+		founded = refused && (!asked.active || asked.conflicted)
 	case txn.TxnTooOld:
 		founded = c.Now() >= c.shortest(oldestCommit)
 	case txn.DeadlineExceeded:

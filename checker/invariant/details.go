@@ -104,6 +104,18 @@ func (c *Checker) checkCalculated(e *event.Finished) {
 	}
 }
 
+// checkRaisedMaxTS follows a check of a transaction. It may leave a rollback or push a lock, and a commit timestamp that is
+// calculated later must stay above both.
+func (c *Checker) checkRaisedMaxTS(e *event.Finished, seen ...txn.Timestamp) {
+	request := e.Response.Request
+	state := c.peer(e.Store, request.Region)
+	for _, ts := range seen {
+		if state.Calculates && ts != txn.MaxTimestamp && state.MaxTS < ts {
+			c.noteCause(MaxTSBehind, on("", ts), "%s has run %s's %s, and left its max_ts of %s below %s", e.Store, request.By, request, state.MaxTS, ts)
+		}
+	}
+}
+
 // checkRefusal follows an error on the wire, for those that are given before a command runs or while it waits.
 func (c *Checker) checkRefusal(store txn.StoreID, received receipt, response *txn.Response) {
 	request, err := response.Request, response.Err

@@ -93,6 +93,40 @@ var detailCases = []breach{
 		c.see(&event.Finished{Store: 1, Response: response, Modifies: []txn.Modify{{Key: k, Lock: c.durable}}})
 	}},
 
+	{invariant.MaxTSBehind, "a status check that raises nothing", func(c *cluster, bad bool) {
+		c.peers[1].Calculates, c.peers[1].MaxTS = true, either[txn.Timestamp](bad, 9, 10)
+		c.respond(&txn.CheckTxnStatus{Primary: k, Start: 10}, txn.Response{Err: &txn.Error{Code: txn.TxnNotFound, Key: k}})
+	}},
+	{invariant.FalseAnswer, "a 1PC that does not say that it has committed", func(c *cluster, bad bool) {
+		c.writes = []txn.Write{{Start: 10, TS: 20}}
+		c.finish(prewrite(10), 0, nil, either(bad, []txn.Modify{record(k, txn.WritePut, 10, 20)}, nil)...)
+	}},
+	{invariant.FalseAnswer, "a heartbeat that does not push", func(c *cluster, bad bool) {
+		c.durable = &txn.Lock{Start: 10, MinCommit: either[txn.Timestamp](bad, 19, 20)}
+		request := &txn.Request{Region: 1, Command: &txn.TxnHeartBeat{Primary: k, Start: 10, MinCommit: 20}}
+		response := &txn.Response{Request: request, Locks: []txn.KeyLock{{Key: k, Lock: c.durable}}}
+		c.see(&event.Finished{Store: 1, Response: response, Modifies: []txn.Modify{{Key: k, Lock: c.durable}}})
+	}},
+	{invariant.NotAsAsked, "a hint is ignored", func(c *cluster, bad bool) {
+		c.Intend(client, invariant.Intent{})
+		read := &txn.Read{}
+		c.reply(c.ask(read), txn.Response{Err: &txn.Error{Code: txn.NotLeader, Leader: either[txn.StoreID](bad, 2, 0)}})
+		c.ask(read)
+	}},
+	{invariant.NotAsAsked, "a retry after the lock wait timeout", func(c *cluster, bad bool) {
+		c.Intend(client, invariant.Intent{Sequential: true})
+		c.now += either(bad, 2*c.Client.LockWaitTimeout, 0)
+		c.answer(c.ask(&txn.AcquirePessimisticLock{Wait: 1}), txn.WriteConflict)
+		c.ask(&txn.AcquirePessimisticLock{Wait: 1})
+	}},
+	{invariant.FalseError, "a conflict with an older lock", func(c *cluster, bad bool) {
+		statement := c.StatementBegan(client)
+		c.Intend(client, invariant.Intent{Commits: true})
+		met := txn.KeyLock{Key: k, Lock: &txn.Lock{Start: either[txn.Timestamp](bad, 9, 11)}}
+		c.reply(c.ask(prewrite(10)), txn.Response{Err: &txn.Error{Code: txn.KeyIsLocked, Locks: []txn.KeyLock{met}}})
+		c.StatementFailed(statement, txn.WriteConflict, 0)
+	}},
+
 	{invariant.NeedlessTrouble, "a slow read", func(c *cluster, bad bool) {
 		c.stayStill(bad)
 		c.Tap().Returned(world.Exchange{From: client, To: 1, Request: &txn.Request{Command: &txn.Read{}}, Took: c.ElectionTimeout})
@@ -220,5 +254,17 @@ func TestAStoreMustAnswerARequestToCollect(t *testing.T) {
 	c.Tap().Replied(1, client, txn.Collect{Done: true})
 	if what := c.Unanswered(); what != "" {
 		t.Errorf("after the answer: %q", what)
+	}
+}
+
+func TestADriverMustAnswerUnlessItStepsDown(t *testing.T) {
+	c := newCluster()
+	c.Tap().Received(client, pdAddr, &txn.PDRequest{Op: txn.GetTimestamp})
+	if c.Unanswered() == "" {
+		t.Error("nothing is unanswered")
+	}
+	c.see(event.PDSteppedDown{Driver: "pd"})
+	if what := c.Unanswered(); what != "" {
+		t.Errorf("after it has stepped down: %q", what)
 	}
 }

@@ -271,7 +271,7 @@ func (c *Checker) Observe(e sim.Event) {
 	case event.PDElected:
 		c.onDriverElected(e)
 	case event.PDSteppedDown:
-		c.checkStaysLeader(e)
+		c.onDriverSteppedDown(e)
 	case world.Changed:
 		c.onChanged(e)
 	}
@@ -298,6 +298,9 @@ func (c *Checker) onFinished(e *event.Finished) {
 	case *txn.CheckTxnStatus:
 		c.onStatus(command, e.Response.Status)
 		c.checkHeartbeat(command, e.Response.Status)
+		c.checkRaisedMaxTS(e, command.Start, command.Caller)
+	case *txn.CheckSecondaryLocks:
+		c.checkRaisedMaxTS(e, command.Start)
 	}
 }
 

@@ -39,9 +39,19 @@ type running struct {
 	began        sim.Time
 	// passable are the transactions whose locks a read has been told that it may go past.
 	passable []txn.Timestamp
-	// mustGiveUp is set once a locking statement has learnt that a holder is alive, and has no time left to wait.
+	// mustGiveUp is set once a locking statement has met a live holder or a conflict, and has no time left to wait.
 	mustGiveUp bool
+	// conflicted is set once a store has shown a conflict, or an optimistic prewrite has met a younger transaction's lock.
+	conflicted bool
+	redirected redirection
 	commitCalls
+}
+
+// A redirection is a store's answer that another leads.
+type redirection struct {
+	command txn.Command
+	from    txn.StoreID
+	at      sim.Time
 }
 
 // commitCalls sums up the calls of one commit.
@@ -96,6 +106,9 @@ func (c *Checker) checkAsAsked(client *caller, to txn.StoreID, request *txn.Requ
 		return // The others are sent in the background too.
 	}
 	s.sent = true
+	if s.redirected == (redirection{request.Command, to, c.Now()}) {
+		fault = "goes straight back to the store that has named another leader"
+	}
 	if s.Timeout > 0 && c.Now() >= s.began+s.Timeout {
 		fault = "is sent after the statement's deadline"
 	}
@@ -131,7 +144,7 @@ func (c *Checker) faultOfLocking(s *running, acquire *txn.AcquirePessimisticLock
 	case acquire.Force && !s.Fair, !acquire.Force && s.Fair && s.Sequential:
 		return "is not fair as its transaction is"
 	case s.mustGiveUp:
-		return "tries again, though the holder is alive and the statement has no time left to wait"
+		return "tries again, though the statement has no time left to wait"
 	}
 	return ""
 }
@@ -151,9 +164,20 @@ func (s *running) faultOfProtocol(prewrite *txn.Prewrite) string {
 	return ""
 }
 
-// noteLearnt follows a store's answer to a client, other than a Region error.
-func (c *Checker) noteLearnt(s *running, response *txn.Response) {
+// noteLearnt follows a store's answer to a client.
+func (c *Checker) noteLearnt(s *running, store txn.StoreID, response *txn.Response) {
+	if err := response.Err; err != nil && err.Code.IsRegionError() {
+		if err.Code == txn.NotLeader && err.Leader != 0 && err.Leader != store && !response.Request.ReplicaRead && !response.Request.StaleRead {
+			s.redirected = redirection{response.Request.Command, store, c.Now()}
+		}
+		return
+	}
+	overdue := c.Now()-s.began > c.longest(c.Client.LockWaitTimeout)
+	conflict := response.Err != nil && response.Err.Code == txn.WriteConflict
+	s.conflicted = s.conflicted || conflict
 	switch command := response.Request.Command.(type) {
+	case *txn.AcquirePessimisticLock:
+		s.mustGiveUp = s.mustGiveUp || s.Sequential && conflict && overdue
 	case *txn.CheckTxnStatus:
 		if !s.Sequential {
 			return
@@ -162,8 +186,11 @@ func (c *Checker) noteLearnt(s *running, response *txn.Response) {
 			s.passable = append(s.passable, command.Start)
 		}
 		alive := response.Status == txn.StatusAlive && len(response.Locks) > 0 && !response.Locks[0].Async
-		s.mustGiveUp = s.mustGiveUp || alive && (s.NoWait || c.Now()-s.began > c.longest(c.Client.LockWaitTimeout))
+		s.mustGiveUp = s.mustGiveUp || alive && (s.NoWait || overdue)
 	case *txn.Prewrite:
+		if response.Err != nil && command.ForUpdate == 0 {
+			s.conflicted = s.conflicted || slices.ContainsFunc(response.Err.Locks, func(l txn.KeyLock) bool { return l.Start > command.Start })
+		}
 		fellBack := response.Err == nil && response.MinCommit == 0 && response.Commit == 0
 		s.prewriteBarred = s.prewriteBarred || fellBack
 	case *txn.CheckSecondaryLocks:

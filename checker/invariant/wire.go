@@ -45,8 +45,8 @@ type caller struct {
 	driverClient
 	statement running
 	snapshot  heldSnapshot
-	// owedCollects counts the requests to collect that a store has not answered.
-	owedCollects int
+	// owedAnswers counts the requests that a placement driver has not answered, or those to collect that a store has not.
+	owedAnswers int
 }
 
 // Tap returns the tap through which the checker reads the network. Add it to the cluster's world.
@@ -117,8 +117,11 @@ func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 		c.onRequestReceived(store, m)
 	case *txn.PDRequest:
 		c.onDriverAsked(from, m)
+		if m.Op != txn.HoldSafePoint && m.Op != txn.DropHold {
+			c.caller(to).owedAnswers++
+		}
 	case txn.Collect:
-		c.caller(to).owedCollects++
+		c.caller(to).owedAnswers++
 	case *deadlock.Request:
 		c.onDetectorAsked(store, m)
 		if m.CleanUp {
@@ -149,22 +152,23 @@ func (c *Checker) onRequestReceived(store txn.StoreID, request *txn.Request) {
 func (c *Checker) onReplied(from, to world.Addr, reply world.Message) {
 	switch reply := reply.(type) {
 	case *txn.PDReply:
+		c.caller(from).owedAnswers--
 		c.checkIssued(reply)
 		c.onDriverAnswered(to, reply)
 		c.checkRising(from, reply)
 	case *txn.Response:
 		c.onResponse(txn.StoreID(from), reply)
-	case txn.Collect:
-		c.caller(from).owedCollects--
+	case txn.Collect, *txn.NotPDLeader:
+		c.caller(from).owedAnswers--
 	}
 }
 
 // Unanswered describes the oldest request that a running store has received and not answered, or returns "".
 // A client's timeout hides a request that is never answered, so a run must end with none.
 func (c *Checker) Unanswered() string {
-	for store := txn.StoreID(1); store <= c.View.LastStore(); store++ {
-		if c.caller(store.Addr()).owedCollects > 0 {
-			return fmt.Sprintf("%s has not answered a request to collect", store)
+	for addr := range c.callers {
+		if c.callers[addr].owedAnswers > 0 {
+			return fmt.Sprintf("%s has not answered a request to collect, or for a placement driver", c.View.MachineName(world.Addr(addr)))
 		}
 	}
 	var oldest receipt
@@ -262,7 +266,7 @@ func (c *Checker) onChanged(e world.Changed) {
 	if e.Change != world.Crashed {
 		return
 	}
-	machine.open, machine.calls, machine.owedCollects = 0, 0, 0
+	machine.open, machine.calls, machine.owedAnswers = 0, 0, 0
 	store := txn.StoreID(e.Addr)
 	if store == 0 || store > c.View.LastStore() {
 		return

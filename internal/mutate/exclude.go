@@ -18,7 +18,7 @@ var observerFiles = []string{"view.go", "final_pass.go"}
 
 // observers are the functions that only name, trace or assert something. So is any whose name starts with "trace".
 var observers = []string{
-	"String", "Label", "Summary", "Touches", "CausedBy", "causedBy", "Acknowledges", "describe", "Leftover",
+	"String", "Label", "Summarize", "Touches", "CausedBy", "causedBy", "Acknowledges", "describe", "Leftover",
 	"Hit", "HitFrom", "hit", "reach", "Emit", "emit", "meetHole", "Answered", "panic",
 }
 
