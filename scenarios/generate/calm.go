@@ -13,8 +13,8 @@ import (
 // beginCalmly gives a few scripts a start with no fault, where the checkers excuse no error and no delay.
 // Some reads on followers come first, then perhaps GC, and then some planned changes, one at a time.
 func (s *interleaving) beginCalmly() {
-	const calmPercent = 6
-	if !s.chance(calmPercent) && (s.cluster.PDCount() == 1 || !s.chance(5*calmPercent)) {
+	const calmPercent = 3
+	if !s.chance(calmPercent) && (s.cluster.PDCount() == 1 || !s.chance(8*calmPercent)) {
 		return
 	}
 	s.hotKeys = s.keys

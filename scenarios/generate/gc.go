@@ -11,7 +11,7 @@ import (
 )
 
 func (s *interleaving) drawsGCRound() bool {
-	const gcPercent = 8 // Its long wait is dear.
+	const gcPercent = 4 // Its long wait is dear.
 	return slices.Contains(s.kinds, "gc") && s.chance(gcPercent)
 }
 
