@@ -35,7 +35,8 @@ func (c *Checker) checkPrompt(e *world.Exchange) {
 		_, waitsForNobody = request.Command.(*txn.Read)
 	}
 	if waitsForNobody {
-		c.noteCause(NeedlessTrouble, about{}, "with no fault so far, %s has left a %s unanswered for %s", c.View.MachineName(e.To), e.Request, e.Took.Round(time.Millisecond))
+		c.noteCause(NeedlessTrouble, about{}, "with no fault so far, %s has left a %s unanswered for %s",
+			c.View.MachineName(e.To), e.Request, e.Took.Round(time.Millisecond))
 	}
 }
 
