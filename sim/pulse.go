@@ -9,7 +9,7 @@ type Pulse struct {
 
 // Read returns the simulated time as it was a few events ago. Running is false before Run and after it.
 func (p *Pulse) Read() (now Time, running bool) {
-	at := p.at.Load()
+	at := p.at.Load() //simvet:ignore only a watcher outside the run reads it
 	return Time(at - 1), at != 0
 }
 
@@ -18,7 +18,7 @@ func (s *Sim) SetPulse(p *Pulse) { s.pulse = p }
 
 func (p *Pulse) beat(now Time) {
 	if p != nil {
-		p.at.Store(int64(now) + 1)
+		p.at.Store(int64(now) + 1) //simvet:ignore nothing in the run reads it
 	}
 }
 
