@@ -4,7 +4,8 @@ import "sync/atomic"
 
 // A Pulse shows another goroutine how far a run has come. Nothing in the run reads it.
 type Pulse struct {
-	at atomic.Int64 // one more than the time, or zero while no events are being run
+	// at is one more than the time, or zero while no events are being run.
+	at atomic.Int64 //simvet:ignore it is shared only with a watcher outside the run
 }
 
 // Read returns the simulated time as it was a few events ago. Running is false before Run and after it.
