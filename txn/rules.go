@@ -57,6 +57,7 @@ type Rules struct {
 	PrimaryCommitsFirst            bool
 	UndeterminedCommitKeepsLocks   bool
 	CommitDropsPessimisticLock     bool
+	ResolveDropsPushedLock         bool
 	HeartbeatStartsWithPrimaryLock bool
 	CheckOnlyKeyForbidsAsync       bool
 	AgeLimitPrecedesPrewrite       bool
@@ -140,6 +141,7 @@ func NewRules(variants Variants, defects defect.Set) *Rules {
 		PrimaryCommitsFirst:            unless(defect.SecondaryCommitsFirst),
 		UndeterminedCommitKeepsLocks:   unless(defect.CleanupAfterUnknownCommit),
 		CommitDropsPessimisticLock:     unless(defect.ResolveCommitsPessimisticLock),
+		ResolveDropsPushedLock:         unless(defect.StrayPrimaryBlocksResolve),
 		HeartbeatStartsWithPrimaryLock: unless(defect.HeartbeatStartsLate),
 		CheckOnlyKeyForbidsAsync:       unless(defect.AsyncCommitOutlivesFailedCheck),
 		AgeLimitPrecedesPrewrite:       unless(defect.AgeLimitFailsAsyncCommit),

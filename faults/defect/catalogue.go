@@ -143,6 +143,8 @@ var catalogue = [count]Entry{
 		"a transfer that starts while a split is pending drops the copy of the in-memory locks", "tikv fsm/peer.rs:4138", Open},
 	{RecoveredAsyncCommitLeavesLock, "recovered-async-commit-leaves-lock",
 		"a client that has finished another's async commit never removes a leftover lock of that transaction", "client-go lock_resolver.go:611", Open},
+	{StrayPrimaryBlocksResolve, "stray-primary-blocks-resolve",
+		"a committed transaction's locks cannot be resolved while a leftover pessimistic lock demands a later commit", "tikv actions/commit.rs:138", Open},
 }
 
 // Catalogue returns every defect's entry, in the order of the constants.

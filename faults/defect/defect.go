@@ -69,6 +69,7 @@ const (
 	UnlockedWriteReplacesCommit
 	TransferBehindSplitLosesLocks
 	RecoveredAsyncCommitLeavesLock
+	StrayPrimaryBlocksResolve
 
 	count // stays last
 )

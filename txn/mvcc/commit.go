@@ -76,6 +76,16 @@ func (e *execution) resolveLock(c *txn.ResolveLock) *txn.Error {
 		if r.Commit != 0 && r.Commit <= r.Start {
 			return txn.Fail(txn.InvalidTxnTso)
 		}
+		// A failed first statement can leave a pessimistic lock that names itself as the primary. A status check then
+		// pushes its min_commit_ts, though the transaction has committed under another primary. TiKV tests that minimum
+		// before it looks at the lock's type, and so refuses the whole command.
+		if k.lock.Pessimistic() && r.Commit != 0 && r.Commit < k.lock.MinCommit {
+			if e.Rules.ResolveDropsPushedLock {
+				e.unlock(k)
+				continue
+			}
+			e.meetHole(defect.StrayPrimaryBlocksResolve, r.Start)
+		}
 		if err := e.resolveKey(k, r); err != nil {
 			return err
 		}
