@@ -89,7 +89,8 @@ func (m wrongRead) nearestSource() *version {
 func (c *checker) diagnose(m wrongRead) Anomaly {
 	saw := c.describeRead(m.observedRead)
 	if !m.value.Present && m.expected != nil {
-		return m.anomaly(StaleRead, fmt.Sprintf("%s, but %s%s", saw, c.describeCommit(m.key, m.expected), m.expectedBecause), m.expected.txn)
+		message := fmt.Sprintf("%s, but %s%s", saw, c.describeCommit(m.key, m.expected), m.expectedBecause)
+		return m.anomaly(StaleRead, message, append([]txnID{m.expected.txn}, c.failedDeleters(m)...)...)
 	}
 	if v := m.nearestSource(); v != nil {
 		source := fmt.Sprintf("%s, which %s committed at %v", saw, c.Txns[v.txn].Client, v.commit)
@@ -116,6 +117,17 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 		return m.anomaly(InventedRead, fmt.Sprintf("%s, which %s overwrote before it committed", saw, c.name(overwriter)), overwriter)
 	}
 	return m.anomaly(InventedRead, saw+", which nobody wrote")
+}
+
+// failedDeleters returns the transactions whose commit of a delete of m's key was said to have failed. An absence does
+// not say who wrote it, so any of them may be behind it.
+func (c *checker) failedDeleters(m wrongRead) (deleters []txnID) {
+	for i := range c.Txns {
+		if t := &c.Txns[i]; t.CommitCalled != 0 && reportedStatus(t) == notCommitted && wrote(t, m.observedRead) {
+			deleters = append(deleters, txnID(i))
+		}
+	}
+	return deleters
 }
 
 func wrote(t *Txn, read observedRead) bool {
