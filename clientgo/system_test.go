@@ -156,6 +156,39 @@ func TestAFirstLockPastItsDeadlineOwesNoHeartbeat(t *testing.T) {
 	}
 }
 
+// The statement's context ends as it returns, and takes the release of its primary with it.
+func TestAFirstLockThatFailsWithinItsDeadlineOwesNoHeartbeat(t *testing.T) {
+	text := "set batch-size=1B lock-wait-timeout=500ms\nT begin\nT put b 1\nU begin\nU lock a b timeout=1s => error LockWaitTimeout\n"
+	if result := run(t, parse(t, inProcess, text)); result.Verdict != checker.Pass {
+		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
+	}
+}
+
+// GC takes the delete's record away, so a later read finds an absence that names no writer.
+func TestADeleteThatWasSaidToFailIsTracedToItsHole(t *testing.T) {
+	text := `load a=0
+set amend-lost-locks=false gc-life-time=5s
+T begin pessimistic commit=1pc
+T delete a
+T put b 1
+drop lost Prewrite.reply
+T commit &
+partition T pd
+sleep 30s
+gc
+split b
+`
+	violations := run(t, parse(t, inProcess, text)).Violations
+	if len(violations) != 2 {
+		t.Fatalf("got %v, want a wrong read of each key", violations)
+	}
+	for _, v := range violations {
+		if v.KnownDefect == nil || v.KnownDefect.Name != "regroup-forgets-lost-reply" {
+			t.Errorf("the hole is not named: %s", v.Message)
+		}
+	}
+}
+
 // Under some of the seeds, the one heartbeat is sent late. It is lost, and the lock expires while it is under way.
 func TestALateTimerIsNoMissedHeartbeat(t *testing.T) {
 	plan := parse(t, inProcess, "regions l\nT begin\nT put l 1\nU begin\ndrop lost TxnHeartBeat.request\nU lock l => none\n")

@@ -13,6 +13,7 @@ import (
 	"github.com/txnsim/txnsim/txn/engine"
 	"github.com/txnsim/txnsim/txn/event"
 	"github.com/txnsim/txnsim/txn/mvcc"
+	"github.com/txnsim/txnsim/world"
 )
 
 // running yields the stores that are up.
@@ -120,6 +121,14 @@ func (c *Cluster) peer(id txn.StoreID, region txn.RegionID) (state event.PeerSta
 // RunsDetector reports whether a store is up, and acts as the deadlock detector.
 func (c *Cluster) RunsDetector(id txn.StoreID) bool {
 	return c.machine(id.Addr()).Host() != nil && c.stores[id-1].RunsDetector()
+}
+
+// Cancelled returns a machine's open requests for which it has stopped waiting.
+func (c *Cluster) Cancelled(addr world.Addr) []world.Message {
+	if host := c.machine(addr).Host(); host != nil {
+		return host.Cancelled()
+	}
+	return nil
 }
 
 // DetectorHas reports whether a store's wait-for graph has an edge.

@@ -71,9 +71,6 @@ func (s *session) Execute(t *sim.Task, step script.Client) script.Result {
 	}
 	if result.Err != nil && result.Err != errOpenTxn { //nolint:errorlint // It is returned as it is.
 		s.lastErr = txn.CodeOf(result.Err)
-		if s.lastErr == txn.DeadlineExceeded && s.txn != nil && s.cluster.checksInvariants() {
-			s.cluster.invariants.StatementTimedOut(s.ledger.start)
-		}
 	}
 	return result
 }

@@ -2,6 +2,7 @@ package world
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -27,6 +28,13 @@ type callRef struct {
 	serial uint32
 }
 
+// A cancellableCall is an open call whose caller may stop waiting by itself.
+type cancellableCall struct {
+	call    *call
+	request Message
+	waits   func() bool
+}
+
 // Call sends a request, and makes the task wait for its reply.
 func (h *Host) Call(t *sim.Task, to Addr, request Message, timeout time.Duration) (Message, error) {
 	return h.CallFor(t, to, request, timeout, nil)
@@ -40,6 +48,9 @@ func (h *Host) CallFor(t *sim.Task, to Addr, request Message, timeout time.Durat
 	began := h.Sim().Now()
 	h.tapSent(to, request, true)
 	h.post(to, request, callRef{c, c.serial}, false)
+	if waits != nil {
+		h.cancellable = append(h.cancellable, cancellableCall{c, request, waits})
+	}
 	deadline := began + timeout
 	for inTime := true; inTime && !c.done; {
 		inTime = t.ParkFor(deadline - h.Sim().Now())
@@ -47,8 +58,11 @@ func (h *Host) CallFor(t *sim.Task, to Addr, request Message, timeout time.Durat
 	c.serial++
 	h.calls = append(h.calls, c)
 	received := c.reply
-	if waits != nil && !waits() {
-		received = nil
+	if waits != nil {
+		h.cancellable = slices.DeleteFunc(h.cancellable, func(each cancellableCall) bool { return each.call == c })
+		if !waits() {
+			received = nil
+		}
 	}
 	h.tapReturned(to, request, received, began)
 	switch {
@@ -58,6 +72,17 @@ func (h *Host) CallFor(t *sim.Task, to Addr, request Message, timeout time.Durat
 		return nil, ErrRefused
 	}
 	return c.reply, nil
+}
+
+// Cancelled returns the requests that have had no reply yet, and whose callers have stopped waiting. It is for checkers:
+// a real connection would show those cancellations.
+func (h *Host) Cancelled() (requests []Message) {
+	for _, each := range h.cancellable {
+		if !each.waits() {
+			requests = append(requests, each.request)
+		}
+	}
+	return requests
 }
 
 // Reply answers a call. The reply to any other message goes nowhere.

@@ -15,7 +15,8 @@ type Host struct {
 	spare    []*stage
 	calls    []*call
 
-	heldStages int
+	cancellable []cancellableCall
+	heldStages  int
 }
 
 // Addr returns the machine's address.

@@ -174,6 +174,14 @@ var heartbeatCases = []breach{
 		c.memory.TTL = either[txn.Millis](bad, 29, 30)
 		c.answer(c.ask(&txn.TxnHeartBeat{Primary: k, Start: 10, TTL: 30}), "")
 	}},
+	{invariant.HeartbeatMissed, "unless its statement was refused another key, and has not asked again", func(c *cluster, bad bool) {
+		c.lockPrimary(time.Minute)
+		c.Tap().Returned(world.Exchange{From: client, To: 1, Request: c.ask(acquire(10, "other"))})
+		if bad {
+			c.ask(acquire(10, "other"))
+		}
+		c.status(10, 50, txn.StatusExpiredPessimistic)
+	}},
 	excusedSilence("the client crashed", func(c *cluster) { c.see(crashed(client)) }),
 	excusedSilence("the client got no timestamp", func(c *cluster) { c.callPD(client, txn.PDRequest{}, nil) }),
 	excusedSilence("the client gave the lock up", func(c *cluster) { c.ask(&txn.PessimisticRollback{Start: 10, ForUpdate: 110}) }),

@@ -16,6 +16,10 @@ const heartbeatLifetime = time.Hour
 //
 // The duty starts when the client is told that it has its primary lock, and ends when it asks to prewrite or to
 // roll back. Both are read from the wire. A client may give its heartbeats up once a call for them has failed.
+//
+// It also gives its primary up if the statement that locked it fails on another key. The wire may not show that, since
+// client-go sends its PessimisticRollback under the caller's context, which may have ended. So the duty lapses when
+// that statement is refused a key or cancels its request, and returns when it asks for the key again.
 type heartbeats struct {
 	duties map[txn.Timestamp]heartbeatDuty // by start timestamp
 }
@@ -28,6 +32,8 @@ type heartbeatDuty struct {
 	delayed   time.Duration
 	// from is a timestamp that the client had before its next heartbeat, which must give a full TTL beyond it.
 	from txn.Timestamp
+	// refused has the first key of each batch that the primary's statement has been refused, and has not asked for again.
+	refused []txn.Key
 }
 
 // renewHeartbeatDuty follows a successful reply that a client has received.
@@ -48,9 +54,14 @@ func (c *Checker) renewHeartbeatDuty(client world.Addr, command txn.Command) {
 	}
 }
 
-// endHeartbeatDuty follows a request that a client has sent.
-func (c *Checker) endHeartbeatDuty(command txn.Command) {
+// updateHeartbeatDuty follows a request that a client has sent.
+func (c *Checker) updateHeartbeatDuty(command txn.Command) {
 	switch command := command.(type) {
+	case *txn.AcquirePessimisticLock:
+		if duty := c.duties[command.Start]; len(duty.refused) > 0 {
+			duty.refused = slices.DeleteFunc(duty.refused, func(key txn.Key) bool { return slices.Contains(command.Keys, key) })
+			c.duties[command.Start] = duty
+		}
 	case *txn.Prewrite:
 		delete(c.duties, command.Start)
 	case *txn.Rollback:
@@ -63,20 +74,30 @@ func (c *Checker) endHeartbeatDuty(command txn.Command) {
 	}
 }
 
-// StatementTimedOut tells the checker that a transaction's statement has passed its deadline. If no statement has locked
-// a key yet, the transaction gives its primary up. The wire does not show that: client-go makes its PessimisticRollback
-// under the context that has just ended, so it is never sent.
-func (c *Checker) StatementTimedOut(start txn.Timestamp) {
-	if _, keepsPrimary := c.firstLocks[start]; !keepsPrimary {
-		delete(c.duties, start)
+// onLockRefused follows a request for locks that has failed, or has had no answer.
+func (c *Checker) onLockRefused(acquire *txn.AcquirePessimisticLock) {
+	if duty, open := c.duties[acquire.Start]; open && duty.forUpdate == acquire.ForUpdate {
+		duty.refused = append(duty.refused, acquire.Keys[0])
+		c.duties[acquire.Start] = duty
 	}
+}
+
+func (c *Checker) mayHaveGivenUp(start txn.Timestamp, duty *heartbeatDuty) bool {
+	return len(duty.refused) > 0 || slices.ContainsFunc(c.View.Cancelled(duty.client), func(m world.Message) bool {
+		request, toStore := m.(*txn.Request)
+		if !toStore {
+			return false
+		}
+		acquire, locks := request.Command.(*txn.AcquirePessimisticLock)
+		return locks && acquire.Start == start && acquire.ForUpdate == duty.forUpdate
+	})
 }
 
 // checkHeartbeat follows a status check.
 func (c *Checker) checkHeartbeat(check *txn.CheckTxnStatus, status txn.Status) {
 	expired := status == txn.StatusExpired || status == txn.StatusExpiredPessimistic
 	duty, open := c.duties[check.Start]
-	if !open || !expired || check.Now == txn.MaxTimestamp {
+	if !open || !expired || check.Now == txn.MaxTimestamp || c.mayHaveGivenUp(check.Start, &duty) {
 		return
 	}
 	client := c.caller(duty.client)

@@ -140,6 +140,8 @@ type View interface {
 	SyncedCeiling() txn.Timestamp
 	// MachineName returns the name of the machine at an address.
 	MachineName(world.Addr) string
+	// Cancelled returns a machine's open requests for which it has stopped waiting.
+	Cancelled(world.Addr) []world.Message
 	// LastStore returns the ID of the last store. Every address above that store's is a client's or a placement driver's.
 	LastStore() txn.StoreID
 	// RunsDetector reports whether a store is up, and acts as the deadlock detector.

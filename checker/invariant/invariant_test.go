@@ -76,6 +76,8 @@ func (c *cluster) ReadPeer(store txn.StoreID, region txn.RegionID, state *event.
 
 const pdAddr world.Addr = 0
 
+func (*cluster) Cancelled(world.Addr) []world.Message { return nil }
+
 func (*cluster) MachineName(world.Addr) string { return "pd" }
 
 func (c *cluster) SyncedCeiling() txn.Timestamp { return c.ceiling }

@@ -84,7 +84,7 @@ func (c *Checker) onSent(from, to world.Addr, m world.Message, call bool) {
 	}
 	switch m := m.(type) {
 	case *txn.Request:
-		c.endHeartbeatDuty(m.Command)
+		c.updateHeartbeatDuty(m.Command)
 		c.onRequestSent(from, m.Command)
 		c.checkAsAsked(c.caller(from), txn.StoreID(to), m)
 		if drop, ok := m.Command.(*txn.DeleteRange); ok {
@@ -223,15 +223,17 @@ func (c *Checker) onReturned(e world.Exchange) {
 	if supporting(e.Request) {
 		c.onSupportingCall(e)
 	}
-	switch reply := e.Reply.(type) {
-	case *txn.Response:
-		if reply.Err == nil {
-			c.renewHeartbeatDuty(e.From, reply.Request.Command)
-		}
-	case *txn.PDReply:
-		if reply.Request.Op == txn.AdvanceSafePoint {
-			c.onGCRound(e.From, reply.TS)
-		}
+	if reply, ok := e.Reply.(*txn.PDReply); ok && reply.Request.Op == txn.AdvanceSafePoint {
+		c.onGCRound(e.From, reply.TS)
+	}
+	request, toStore := e.Request.(*txn.Request)
+	if !toStore {
+		return
+	}
+	if reply, answered := e.Reply.(*txn.Response); answered && reply.Err == nil {
+		c.renewHeartbeatDuty(e.From, request.Command)
+	} else if acquire, locks := request.Command.(*txn.AcquirePessimisticLock); locks && len(acquire.Keys) > 0 {
+		c.onLockRefused(acquire)
 	}
 }
 
