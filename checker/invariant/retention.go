@@ -110,7 +110,8 @@ func toldBy(store txn.StoreID) string {
 
 func (c *Checker) onServing(e event.Serving) {
 	g := c.group(e.Region)
-	if e.Term != g.term || e.Region.Epoch.Version != g.region.Epoch.Version {
+	// A peer can start to lead a Region that has been merged away, and the locks of its keys are then another's.
+	if g.absorbed || e.Term != g.term || e.Region.Epoch.Version != g.region.Epoch.Version {
 		return
 	}
 	how := "the election of " + e.Store.String()
