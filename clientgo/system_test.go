@@ -279,6 +279,13 @@ func TestGeneratedSeedsFindNothingNewAndReplayInAWorker(t *testing.T) {
 	}
 }
 
+func TestAScanPastItsRegionIsRefused(t *testing.T) {
+	plan := load(t, inProcess, "regressions/a-scan-past-its-region-is-refused.sim")[0]
+	if result := run(t, plan); result.Verdict != checker.Pass {
+		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
+	}
+}
+
 func TestAFirstLockThatTimesOutNeedsNoHeartbeat(t *testing.T) {
 	plan := load(t, inProcess, "regressions/a-first-lock-that-times-out-needs-no-heartbeat.sim")[0]
 	if result := run(t, plan); result.Verdict != checker.Pass {

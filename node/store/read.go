@@ -158,6 +158,9 @@ func (p *peer) answer(read pendingRead) {
 
 // checkKeys refuses a command that has the Region's version, but names a key outside its range.
 func (p *peer) checkKeys(command txn.Command) *txn.Error {
+	if scan, reads := command.(*txn.Read); reads && len(scan.Keys) == 0 && exceeds(scan.Range, p.region.Range) {
+		return &txn.Error{Code: txn.Other, Reason: "the scan's range exceeds the Region's"}
+	}
 	keys, _ := command.Subject()
 	for _, key := range keys {
 		if !p.region.Contains(key) {
@@ -165,6 +168,11 @@ func (p *peer) checkKeys(command txn.Command) *txn.Error {
 		}
 	}
 	return nil
+}
+
+// exceeds is TiKV's verify_range. A bound that a scan leaves open stands for the Region's.
+func exceeds(scan, region txn.Range) bool {
+	return scan.Start != "" && scan.Start < region.Start || region.End != "" && scan.End > region.End
 }
 
 func (p *peer) readIndex(read pendingRead) {
