@@ -280,7 +280,7 @@ func TestGeneratedSeedsFindNothingNewAndReplayInAWorker(t *testing.T) {
 }
 
 func TestAScanPastItsRegionIsRefused(t *testing.T) {
-	plan := load(t, inProcess, "regressions/a-scan-past-its-region-is-refused.sim")[0]
+	plan := load(t, inProcess, "../clientgo/testdata/a-scan-past-its-region-is-refused.sim")[0]
 	if result := run(t, plan); result.Verdict != checker.Pass {
 		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
 	}
