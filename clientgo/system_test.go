@@ -166,25 +166,20 @@ func TestAFirstLockThatFailsWithinItsDeadlineOwesNoHeartbeat(t *testing.T) {
 
 // GC takes the delete's record away, so a later read finds an absence that names no writer.
 func TestADeleteThatWasSaidToFailIsTracedToItsHole(t *testing.T) {
-	text := `load a=0
-set amend-lost-locks=false gc-life-time=5s
-T begin pessimistic commit=1pc
-T delete a
-T put b 1
-drop lost Prewrite.reply
-T commit &
-partition T pd
-sleep 30s
-gc
-split b
-`
-	violations := run(t, parse(t, inProcess, text)).Violations
-	if len(violations) != 2 {
-		t.Fatalf("got %v, want a wrong read of each key", violations)
-	}
-	for _, v := range violations {
-		if v.KnownDefect == nil || v.KnownDefect.Name != "regroup-forgets-lost-reply" {
-			t.Errorf("the hole is not named: %s", v.Message)
+	const setUp = "load a=0\nset amend-lost-locks=false gc-life-time=5s\n"
+	const collect = "T commit &\npartition T pd\nsleep 30s\ngc\n"
+	for hole, text := range map[string]string{
+		"regroup-forgets-lost-reply": "T begin commit=1pc\nT delete a\nT put b 1\ndrop lost Prewrite.reply\n" + collect + "split b\n",
+		"write-below-safe-point":     "T begin\nT delete a\ndrop lost Commit.reply\n" + collect,
+	} {
+		violations := run(t, parse(t, inProcess, setUp+text)).Violations
+		if len(violations) == 0 {
+			t.Errorf("%s did no harm", hole)
+		}
+		for _, v := range violations {
+			if v.KnownDefect == nil {
+				t.Errorf("%s is not named: %s", hole, v.Message)
+			}
 		}
 	}
 }

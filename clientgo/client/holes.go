@@ -43,7 +43,10 @@ type commitAttempt struct {
 	received []*txn.Request
 	// doubts are the holes through which the transaction may commit, even if client-go reports that it has failed.
 	doubts defect.Set
-	failed bool
+	// collected is set once a repaired store has said that GC may have dropped the transaction's records, so that its
+	// refusal proves nothing. TiKV's protocol has no field for that.
+	collected bool
+	failed    bool
 }
 
 // commits reports whether a command can by itself decide that the transaction has committed.
@@ -78,7 +81,7 @@ func (a *commitAttempt) fail() (undetermined bool) {
 	}
 	a.failed = true
 	workaround := &a.client.fleet.Workaround
-	return a.doubts.Overlaps(workaround.Holes) || slices.Contains(workaround.Duplicated, a.start)
+	return a.collected || a.doubts.Overlaps(workaround.Holes) || slices.Contains(workaround.Duplicated, a.start)
 }
 
 // attemptOf returns the commit that a request belongs to, or nil.
@@ -127,6 +130,8 @@ func (c *Client) afterReply(t *sim.Task, store txn.StoreID, request *txn.Request
 		a.unanswered = prewrite.Keys
 	case response != nil && response.Err != nil && response.Err.Code == txn.StaleCommand:
 		a.doubt(defect.StaleCommandEndsAsFailure)
+	case response != nil && response.Err != nil:
+		a.collected = a.collected || response.SafePoint > a.start || response.Err.Code == txn.GCTooEarly
 	}
 	if response != nil {
 		c.watchLeftovers(t, store, response)
