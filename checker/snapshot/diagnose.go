@@ -90,7 +90,7 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 	saw := c.describeRead(m.observedRead)
 	if !m.value.Present && m.expected != nil {
 		message := fmt.Sprintf("%s, but %s%s", saw, c.describeCommit(m.key, m.expected), m.expectedBecause)
-		return m.anomaly(StaleRead, message, append([]txnID{m.expected.txn}, c.failedDeleters(m)...)...)
+		return m.anomaly(StaleRead, message, append([]txnID{m.expected.txn}, c.possibleDeleters(m)...)...)
 	}
 	if v := m.nearestSource(); v != nil {
 		source := fmt.Sprintf("%s, which %s committed at %v", saw, c.Txns[v.txn].Client, v.commit)
@@ -119,11 +119,19 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 	return m.anomaly(InventedRead, saw+", which nobody wrote")
 }
 
-// failedDeleters returns the transactions whose commit of a delete of m's key was said to have failed. An absence does
-// not say who wrote it, so any of them may be behind it.
-func (c *checker) failedDeleters(m wrongRead) (deleters []txnID) {
+// possibleDeleters returns the transactions that had asked to commit a delete of m's key by the time of the read, and
+// are said to have failed or to have committed later. An absence does not say who wrote it, so any of them may be behind it.
+func (c *checker) possibleDeleters(m wrongRead) (deleters []txnID) {
+	var readAt Moment
+	if m.op != nil {
+		readAt = m.op.At
+	} else {
+		readAt = m.latest.Return
+	}
 	for i := range c.Txns {
-		if t := &c.Txns[i]; t.CommitCalled != 0 && reportedStatus(t) == notCommitted && wrote(t, m.observedRead) {
+		t := &c.Txns[i]
+		asked := t.CommitCalled != 0 && t.CommitCalled < readAt
+		if asked && (reportedStatus(t) == notCommitted || t.Commit > m.expected.commit) && wrote(t, m.observedRead) {
 			deleters = append(deleters, txnID(i))
 		}
 	}
