@@ -159,26 +159,29 @@ func TestAFirstLockPastItsDeadlineOwesNoHeartbeat(t *testing.T) {
 // The statement's context ends as it returns, and takes the release of its primary with it.
 func TestAFirstLockThatFailsWithinItsDeadlineOwesNoHeartbeat(t *testing.T) {
 	text := "set batch-size=1B lock-wait-timeout=500ms\nT begin\nT put b 1\nU begin\nU lock a b timeout=1s => error LockWaitTimeout\n"
-	if result := run(t, parse(t, inProcess, text)); result.Verdict != checker.Pass {
-		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
+	for _, then := range []string{"", "U lock b timeout=1ms => error DeadlineExceeded\n"} {
+		if result := run(t, parse(t, inProcess, text+then)); result.Verdict != checker.Pass {
+			t.Errorf("then %q: %s %s %v", then, result.Verdict, result.Reason, result.Violations)
+		}
 	}
 }
 
 // GC takes the delete's record away, so a later read finds an absence that names no writer.
 func TestADeleteThatWasSaidToFailIsTracedToItsHole(t *testing.T) {
-	const setUp = "load a=0\nset amend-lost-locks=false gc-life-time=5s\n"
+	const setUp = "load a=0\nset gc-life-time=100ms\n"
 	const collect = "T commit &\npartition T pd\nsleep 30s\ngc\n"
-	for hole, text := range map[string]string{
-		"regroup-forgets-lost-reply": "T begin commit=1pc\nT delete a\nT put b 1\ndrop lost Prewrite.reply\n" + collect + "split b\n",
-		"write-below-safe-point":     "T begin\nT delete a\ndrop lost Commit.reply\n" + collect,
+	for name, text := range map[string]string{
+		"a regrouped prewrite": "set amend-lost-locks=false\nT begin commit=1pc\nT delete a\nT put b 1\ndrop lost Prewrite.reply\n" + collect + "split b\n",
+		"a second commit":      "T begin commit=async\nT delete a\ndrop lost Prewrite.reply\nT commit &\npartition T pd\nsleep 30s\nU begin\nU get a\ngc\n",
+		"a refused Commit":     "T begin\nT delete a\ndrop lost Commit.reply\n" + collect,
 	} {
 		violations := run(t, parse(t, inProcess, setUp+text)).Violations
 		if len(violations) == 0 {
-			t.Errorf("%s did no harm", hole)
+			t.Errorf("%s did no harm", name)
 		}
 		for _, v := range violations {
 			if v.KnownDefect == nil {
-				t.Errorf("%s is not named: %s", hole, v.Message)
+				t.Errorf("%s: no hole is named: %s", name, v.Message)
 			}
 		}
 	}

@@ -58,7 +58,7 @@ func (c *Checker) renewHeartbeatDuty(client world.Addr, command txn.Command) {
 func (c *Checker) updateHeartbeatDuty(command txn.Command) {
 	switch command := command.(type) {
 	case *txn.AcquirePessimisticLock:
-		if duty := c.duties[command.Start]; len(duty.refused) > 0 {
+		if duty := c.duties[command.Start]; len(duty.refused) > 0 && command.ForUpdate == duty.forUpdate {
 			duty.refused = slices.DeleteFunc(duty.refused, func(key txn.Key) bool { return slices.Contains(command.Keys, key) })
 			c.duties[command.Start] = duty
 		}
