@@ -16,11 +16,11 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// hardDefects had the ten highest first seeds when guided search was tuned.
+// hardDefects have the ten highest first seeds in docs/defects.md, without the known holes.
 var hardDefects = []string{
-	"write-ignores-snapshot-term", "safe-ts-has-old-index", "waiter-flag-loses-wakeup", "bypass-list-survives-new-read-ts",
-	"gc-skips-merged-range", "resolve-commits-pessimistic-lock", "resolver-caches-pessimistic-verdict",
-	"status-check-trusts-secondary", "force-lock-replay-hides-conflict", "async-commit-ok-after-rollback",
+	"fallback-primary-never-expires", "status-check-trusts-secondary", "gc-skips-merged-range",
+	"read-joins-pre-transfer-quorum-check", "bypass-list-survives-new-read-ts", "async-commit-ok-after-rollback",
+	"reverse-scan-misses-guards", "write-ignores-snapshot-term", "force-lock-replay-hides-conflict", "resolved-ts-passes-guard",
 }
 
 const (
