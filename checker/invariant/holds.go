@@ -57,12 +57,8 @@ func (c *Checker) onHoldRenewed(client *caller, start txn.Timestamp) {
 	h := &client.holds[i]
 	h.heardAt = c.Now()
 	if c.Drivers == 1 && c.Now() < h.until {
-		h.until = c.Now() + c.shortestHold()
+		h.until = c.Now() + c.onFastestClock(holdLifetime)
 	}
-}
-
-func (c *Checker) shortestHold() time.Duration {
-	return holdLifetime / time.Duration(100+c.MaxDriftPercent) * 100
 }
 
 func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
@@ -74,7 +70,7 @@ func (c *Checker) onDriverAnswered(to world.Addr, reply *txn.PDReply) {
 	}
 	switch reply.Request.Op {
 	case txn.BeginTxn:
-		client.holds = append(client.holds, snapshotHold{reply.TS, c.Now() + c.shortestHold(), c.Now()})
+		client.holds = append(client.holds, snapshotHold{reply.TS, c.Now() + c.onFastestClock(holdLifetime), c.Now()})
 	case txn.AdvanceSafePoint:
 		c.checkHolds(reply.TS)
 		c.checkAdvance(reply)

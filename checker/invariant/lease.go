@@ -26,10 +26,12 @@ type timeoutNow struct {
 	term   txn.Term
 }
 
-// shortestRefusal is how long an election timeout lasts on the fastest clock allowed.
-func (c *Checker) shortestRefusal() time.Duration {
-	return c.ElectionTimeout / time.Duration(100+c.MaxDriftPercent) * 100
+// onFastestClock is how long d lasts on the fastest clock allowed.
+func (c *Checker) onFastestClock(d time.Duration) time.Duration {
+	return d / time.Duration(100+c.MaxDriftPercent) * 100
 }
+
+func (c *Checker) shortestRefusal() time.Duration { return c.onFastestClock(c.ElectionTimeout) }
 
 // longestLease is how long a lease lasts on the slowest clock allowed.
 func (c *Checker) longestLease(lease time.Duration) time.Duration {

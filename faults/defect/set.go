@@ -51,11 +51,4 @@ func (s Set) Without(other Set) Set {
 }
 
 // Overlaps reports whether some defect is on in both sets.
-func (s Set) Overlaps(other Set) bool {
-	for i, word := range other.words {
-		if s.words[i]&word != 0 {
-			return true
-		}
-	}
-	return false
-}
+func (s Set) Overlaps(other Set) bool { return s.Without(other) != s }

@@ -4,7 +4,6 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/txnsim/txnsim/node/raftlog"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -25,9 +24,7 @@ func (r *readyDue) Fire() { (*Member)(r).handleReady() }
 func (m *Member) handleReady() {
 	m.ready = m.raft.Ready()
 	ready := &m.ready
-	if hard := ready.HardState; hard != nil {
-		m.log.Hard = raftlog.Hard{Term: txn.Term(hard.GetTerm()), Vote: txn.PeerID(hard.GetVote()), Commit: txn.Index(hard.GetCommit())}
-	}
+	m.log.SetHard(ready.HardState)
 	if ready.Snapshot != nil {
 		m.install(ready.Snapshot)
 	}

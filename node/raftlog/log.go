@@ -36,6 +36,13 @@ type Log struct {
 	tailTerm txn.Term
 }
 
+// SetHard takes the hard state of a Ready, which is nil if it has not changed.
+func (l *Log) SetHard(hard *raftpb.HardState) {
+	if hard != nil {
+		l.Hard = Hard{Term: txn.Term(hard.GetTerm()), Vote: txn.PeerID(hard.GetVote()), Commit: txn.Index(hard.GetCommit())}
+	}
+}
+
 // Last returns the index of the last entry.
 func (l *Log) Last() txn.Index { return l.base + txn.Index(len(l.entries)) }
 

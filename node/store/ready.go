@@ -4,7 +4,6 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/txnsim/txnsim/node/raftlog"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/event"
@@ -65,9 +64,7 @@ func (p *peer) handleReady() {
 // persist puts the Ready in the log and the journal, and reports whether it must be synced.
 func (p *peer) persist() bool {
 	ready := &p.ready
-	if hard := ready.HardState; hard != nil {
-		p.log.Hard = raftlog.Hard{Term: txn.Term(hard.GetTerm()), Vote: txn.PeerID(hard.GetVote()), Commit: txn.Index(hard.GetCommit())}
-	}
+	p.log.SetHard(ready.HardState)
 	if ready.Snapshot != nil {
 		p.install(ready.Snapshot)
 	}
