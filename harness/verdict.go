@@ -97,11 +97,6 @@ func (e *Env) judge() *Result {
 		e.Result.Faults += e.Injector.Faults()
 		e.noteUnused()
 	}
-	for _, step := range e.Plan.Steps {
-		if step.Doubt != "" {
-			e.Inconclusive(e.Where(step) + ": " + step.Doubt)
-		}
-	}
 	if e.tested == 0 && unchecked != "" {
 		e.Inconclusive(unchecked)
 	}
@@ -132,6 +127,9 @@ func (e *Env) decide(result *Result) {
 			e.failExpectation(step, "the run had no such violation")
 		}
 	}
+	// An expected violation explains why a run stopped short, but not a slip in its file.
+	result.Reason = cmp.Or(e.firstDoubt(), result.Reason)
+
 	failed := false
 	result.Violations = []Violation{}
 	for _, v := range slices.Concat(e.violations, e.unmet) {
@@ -154,6 +152,16 @@ func (e *Env) decide(result *Result) {
 	default:
 		result.Verdict = checker.Pass
 	}
+}
+
+// firstDoubt names the first step that may test less than was meant, or returns "".
+func (e *Env) firstDoubt() string {
+	for _, step := range e.Plan.Steps {
+		if step.Doubt != "" {
+			return e.Where(step) + ": " + step.Doubt
+		}
+	}
+	return ""
 }
 
 // excuses reports whether a plan's expect violation steps cover v. One harm is often reported under several kinds,

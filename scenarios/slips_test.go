@@ -33,3 +33,24 @@ func TestARunThatTestsLessThanWasMeantDoesNotPass(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExpectedViolationExcusesNoSlip(t *testing.T) {
+	const lostUpdate = `defect prewrite-skips-conflict-check
+		expect violation lost-update
+		A begin optimistic
+		B begin optimistic
+		A put a 1
+		B put a 2
+		A commit
+		B commit
+	`
+	for steps, want := range map[string]checker.Verdict{"": checker.Pass, "C begin\nC get a=>7": checker.Unknown} {
+		s, err := scenarios.Parse("t.sim", strings.NewReader(lostUpdate+steps))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := runFile(t, s); r.Verdict != want {
+			t.Errorf("%q: %s %s, want %s", steps, r.Verdict, r.Reason, want)
+		}
+	}
+}

@@ -68,6 +68,19 @@ func TestAWorkerGivesTheResultOfThisProcess(t *testing.T) {
 	}
 }
 
+func TestASlipKeepsARunInAWorkerFromPassing(t *testing.T) {
+	pool := worker.NewPool("test")
+	defer pool.Close()
+	slip, err := scenarios.Parse("a.sim", strings.NewReader("load a=1\nT begin\nT get a=>2"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := pool.Run(t.Context(), slip, harness.Options{})
+	if err != nil || !strings.Contains(result.Reason, "a.sim:3") {
+		t.Errorf("%+v, %v", result, err)
+	}
+}
+
 func TestAPoolOutlivesItsWorkers(t *testing.T) {
 	pool := worker.NewPool("test")
 	defer pool.Close()

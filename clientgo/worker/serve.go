@@ -30,11 +30,17 @@ const (
 // A job is a plan and the options of its run.
 type job struct {
 	Name, Text string
-	// Lines has the line of each step in the file that the plan came from, which messages cite.
-	Lines     []int
+	// Sources has one for each step.
+	Sources   []source
 	Allow     []string
 	History   bool
 	MaxEvents uint64
+}
+
+// A source is what a step knows of the file that it came from. The plan's text leaves that out.
+type source struct {
+	Line  int
+	Doubt string
 }
 
 // An outcome is what came of a job.
@@ -84,7 +90,7 @@ func readJobs(jobs chan<- job) {
 func newJob(plan *harness.Plan, options harness.Options) job {
 	j := job{Name: plan.Name, Text: plan.String(), Allow: options.Allow, History: options.History, MaxEvents: options.MaxEvents}
 	for _, step := range plan.Steps {
-		j.Lines = append(j.Lines, step.Line)
+		j.Sources = append(j.Sources, source{Line: step.Line, Doubt: step.Doubt})
 	}
 	return j
 }
@@ -94,9 +100,10 @@ func (j job) run(system harness.System, run RunFunc) outcome {
 	if err != nil {
 		return outcome{Error: err.Error()}
 	}
-	for i, line := range j.Lines {
+	for i, from := range j.Sources {
+		plan.Steps[i].Doubt = from.Doubt
 		plan.Steps[i] = plan.Steps[i].Rewrite(func(step harness.Step) harness.Step {
-			step.Line = line
+			step.Line = from.Line
 			return step
 		})
 	}
