@@ -93,9 +93,10 @@ func (*System) WhyInexact() string {
 // Drive implements harness.Driver.
 //
 // A run that is traced or watched has to be in this process. It is tried in a worker first,
-// so that a crash is still a failure of the run and not the end of the command.
+// so that a crash is still a failure of the run and not the end of the command. One that its caller steers cannot be.
 func (s *System) Drive(ctx context.Context, plan *harness.Plan, options harness.Options) (*harness.Result, error) {
-	if s.workers == nil || options.KeepOpen {
+	steered := options.KeepOpen || options.Chooser != nil || options.Script != nil
+	if s.workers == nil || steered {
 		result, _, err := s.runHere(ctx, plan, options)
 		return result, err
 	}

@@ -277,6 +277,19 @@ func TestGeneratedSeedsFindNothingNewAndReplayInAWorker(t *testing.T) {
 	}
 }
 
+func TestASystemWithWorkersFollowsACallersScript(t *testing.T) {
+	plan := parse(t, clientgo.ForTest(t, scenarios.Parts{}), "load k=1\nT begin\nT get k => 1\nT get k => 2")
+	allButLast := func(take func(harness.Step) *harness.Activity) bool {
+		take(plan.Steps[0])
+		take(plan.Steps[1])
+		return true
+	}
+	result, err := harness.Run(t.Context(), plan, harness.Options{Script: allButLast})
+	if err != nil || result.Verdict != checker.Pass {
+		t.Errorf("%+v, %v", result, err)
+	}
+}
+
 func TestAScanPastItsRegionIsRefused(t *testing.T) {
 	plan := load(t, inProcess, "../clientgo/testdata/a-scan-past-its-region-is-refused.sim")[0]
 	if result := run(t, plan); result.Verdict != checker.Pass {
