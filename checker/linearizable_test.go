@@ -130,6 +130,17 @@ func (l registerLoad) run(rng *rand.Rand) history.History {
 	return h
 }
 
+func TestBinaryValuesAreToldApart(t *testing.T) {
+	key := history.String("k")
+	rec := history.NewRecorder(history.Register)
+	rec.Invoke(0, history.Write(key, history.String("\xfe"))).OK()
+	rec.Invoke(0, history.Write(key, history.String("\xff"))).OK()
+	rec.Invoke(0, history.Read(key, history.String("\xfe"))).OK()
+	if result := mustCheck(t, rec.History(), checker.Linearizable); result.Verdict != checker.Fail {
+		t.Errorf("a stale read gives %s", result.Verdict)
+	}
+}
+
 func TestBudgetIsNeverAPass(t *testing.T) {
 	h := registerLoad{workload: history.Register, ops: 200, clients: 5, keys: 1, values: 3}.run(rand.New(rand.NewPCG(1, 0)))
 	result, err := checker.Options{Budget: 100}.Check(h, "")

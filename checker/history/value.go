@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 	"unique"
 )
 
@@ -82,12 +83,18 @@ func (v Value) String() string {
 	return v.Text()
 }
 
+// StrayByteBase is added to a byte that is not UTF-8, to give the \u escape that stands for it in EDN.
+// The sum is half of a surrogate pair, which no text has by itself. So two binary strings never look alike.
+const StrayByteBase = 0xdc00
+
 // quote uses only the escapes that every EDN reader knows, which strconv.Quote does not.
 func quote(s string) string {
 	var b strings.Builder
 	b.WriteByte('"')
-	for _, r := range s {
+	for i, r := range s {
 		switch {
+		case r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)):
+			fmt.Fprintf(&b, `\u%04x`, StrayByteBase+rune(s[i]))
 		case r == '"' || r == '\\':
 			b.WriteByte('\\')
 			b.WriteRune(r)

@@ -230,7 +230,7 @@ func TestTooLargeIsRefusedUnread(t *testing.T) {
 }
 
 func TestAnyStringSurvivesAFile(t *testing.T) {
-	key := history.String("\x00\a\t\n\"\\;é😀\u2028")
+	key := history.String("\x00\a\t\n\"\\;é😀\u2028\xff\x80\ufffd\x01\xc3")
 	rec := history.NewRecorder(history.KeyValue)
 	rec.Invoke(0, history.Write(key, key)).OK()
 	var text strings.Builder

@@ -3,10 +3,12 @@ package jepsen
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/txnsim/txnsim/checker/history"
 )
@@ -84,8 +86,26 @@ func (d datum) stringValue() (history.Value, error) {
 		if len(units) == 0 {
 			return history.Value{}, fmt.Errorf("cannot read %v: it has an unknown escape", d)
 		}
-		content.WriteString(string(utf16.Decode(units)))
+		writeCodeUnits(&content, units)
 		rest = after
+	}
+}
+
+// writeCodeUnits decodes UTF-16, and gives back the bytes of a binary string that history.Value has escaped.
+func writeCodeUnits(content *strings.Builder, units []uint16) {
+	for i := 0; i < len(units); i++ {
+		r := rune(units[i])
+		if i+1 < len(units) {
+			if pair := utf16.DecodeRune(r, rune(units[i+1])); pair != utf8.RuneError {
+				r = pair
+				i++
+			}
+		}
+		if stray := r - history.StrayByteBase; utf8.RuneSelf <= stray && stray <= math.MaxUint8 {
+			content.WriteByte(byte(stray))
+		} else {
+			content.WriteRune(r)
+		}
 	}
 }
 
