@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/natefinch/atomic"
@@ -90,8 +91,12 @@ func SaveScenario(dir, name string, text []byte) (string, error) {
 	return SaveNew(dir, name, ".sim", text)
 }
 
+// unfitForName matches what some file system refuses in a name. A name may come from a user's own check.
+var unfitForName = regexp.MustCompile(`[/\\:*?"<>|[:cntrl:]]`)
+
 // SaveNew is SaveScenario for a file with any extension.
 func SaveNew(dir, name, extension string, text []byte) (string, error) {
+	name = unfitForName.ReplaceAllString(name, "-")
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err
 	}

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/txnsim/txnsim/checker"
@@ -168,7 +169,7 @@ func faultKinds(names []string) []faults.Kind {
 		if names == nil {
 			return kind.Name == "drift" || kind.Name == "jump"
 		}
-		return !slices.Contains(names, kind.Name)
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, kind.Name) })
 	})
 }
 

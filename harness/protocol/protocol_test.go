@@ -3,6 +3,7 @@ package protocol_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -234,5 +235,30 @@ func TestAMistakeInASpecIsRefused(t *testing.T) {
 			spoil(&s)
 			protocol.New(s)
 		}()
+	}
+}
+
+func TestAKindOfFaultMayBeNamedInAnyCase(t *testing.T) {
+	s := spec()
+	s.Faults = []string{"Crash"}
+	if plan := harness.Generate(protocol.New(s), 1, harness.Focus{}).String(); !strings.Contains(plan, "faults random only=crash") {
+		t.Errorf("no crash in\n%s", plan)
+	}
+}
+
+func TestAFailureIsSavedWhateverItsCheckIsCalled(t *testing.T) {
+	s := spec()
+	s.Checks[0] = protocol.Check{Name: "read/write", Holds: func([]protocol.Record) error { return errors.New("broken") }}
+	campaign := fuzz.Campaign{Target: fuzz.Target{System: protocol.New(s)}, Seeds: fuzz.Seeds{First: 1, Last: 1}}
+	report, err := campaign.Search(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	if err := campaign.Save(t.Context(), report, dir, 0); err != nil {
+		t.Fatal(err)
+	}
+	if file := report.Failures[0].File; file != filepath.Join(dir, "read-write-1.sim") {
+		t.Errorf("it is saved as %s", file)
 	}
 }
