@@ -26,7 +26,22 @@ type (
 // Addr returns the store's address. The first placement driver has the address before the stores'.
 func (id StoreID) Addr() world.Addr { return world.Addr(id) }
 
-func (id StoreID) String() string { return "s" + strconv.Itoa(int(id)) }
+func (id StoreID) String() string {
+	if id <= MaxStoreID {
+		return storeNames[id]
+	}
+	return spellStore(id)
+}
+
+func spellStore(id StoreID) string { return "s" + strconv.Itoa(int(id)) }
+
+// storeNames are spelt once, since a story asks for one at nearly every event.
+var storeNames = func() (names [MaxStoreID + 1]string) {
+	for id := range names {
+		names[id] = spellStore(StoreID(id))
+	}
+	return names
+}()
 
 // storeBits is the part of a PeerID that names its store, so that a Raft message shows where it must go.
 const storeBits = 8

@@ -44,7 +44,8 @@ func (ts Timestamp) String() string {
 	case ts.Physical() == 0:
 		return strconv.FormatUint(uint64(ts), 10)
 	}
-	return strconv.FormatUint(uint64(ts.Physical()), 10) + ":" + strconv.FormatUint(uint64(ts&(1<<logicalBits-1)), 10)
+	text := strconv.AppendUint(make([]byte, 0, 32), uint64(ts.Physical()), 10)
+	return string(strconv.AppendUint(append(text, ':'), uint64(ts&(1<<logicalBits-1)), 10))
 }
 
 // ParseTimestamp reads an integer, MS:N or "max".

@@ -36,19 +36,24 @@ func (s *Story) lines(f Filter) []line {
 		return lines
 	}
 	ranks := s.ranks(notes)
-	folded := map[attempt][]line{}
+	// A further rank often adds no note, so what has been folded goes by how many notes it had.
+	type folding struct {
+		notes int
+		tight bool
+	}
+	folded := map[folding][]line{}
+	kept := make([]*transcript.Note, 0, len(notes))
 	upTo := func(furthest rank, tight bool) []line {
-		way := attempt{furthest: furthest, tight: tight}
-		if lines, known := folded[way]; known {
-			return lines
-		}
-		var kept []*transcript.Note
+		kept = kept[:0]
 		for i, n := range notes {
 			if ranks[i] <= furthest {
 				kept = append(kept, n)
 			}
 		}
-		folded[way] = s.fold(kept, tight)
+		way := folding{len(kept), tight}
+		if folded[way] == nil {
+			folded[way] = s.fold(kept, tight)
+		}
 		return folded[way]
 	}
 	commented := slices.ContainsFunc(notes, func(n *transcript.Note) bool { return n.Kind == transcript.Comment })

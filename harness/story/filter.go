@@ -43,7 +43,7 @@ func (s *Story) resolve(f Filter) (Filter, error) {
 		return f, err
 	}
 	f.Stores, err = spellAll("store", f.Stores, s.run.Servers)
-	if err != nil {
+	if err != nil || len(f.Txns) == 0 {
 		return f, err
 	}
 	f.Txns, err = spellAll(s.run.Plan.System.Catalog().Unit(), f.Txns, s.run.TxnNames())

@@ -81,7 +81,11 @@ func (s *Story) writeEvidence(out *bufio.Writer) {
 // paragraph wraps text after a margin. The writer keeps any error for Flush.
 func paragraph(out *bufio.Writer, margin, text string) {
 	const width = 120
-	for wrapped := range strings.SplitSeq(wordwrap.WrapString(printable(text), uint(width-len(margin))), "\n") {
+	text = printable(text)
+	if room := width - len(margin); len(text) > room {
+		text = wordwrap.WrapString(text, uint(room))
+	}
+	for wrapped := range strings.SplitSeq(text, "\n") {
 		_, _ = out.WriteString(strings.TrimRight(margin+wrapped, " ") + "\n")
 		if margin != "# " {
 			margin = strings.Repeat(" ", len(margin))
@@ -92,6 +96,7 @@ func paragraph(out *bufio.Writer, margin, text string) {
 // printable escapes what a terminal would obey.
 func printable(text string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
 		if unicode.IsGraphic(r) {
 			out.WriteRune(r)

@@ -1,9 +1,7 @@
 package transcript
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -13,37 +11,26 @@ type Board struct {
 	Sections []*Section
 
 	history list[record]
-	// contents are by panel. machines has the same by machine, in the order of their first use.
-	contents map[Panel]*contents
-	machines map[string][]*contents
+	// machines has each machine's panels, in the order of their first change.
+	machines map[string][]*Contents
 }
 
-// contents are the cells of a panel that are not empty.
-type contents struct {
-	Panel
-	keys map[string][]orderedValue
-}
-
-// An orderedValue is a cell that is not empty, with the position of its last change. Those of a key are kept in order.
-type orderedValue struct {
-	order  uint64
-	change int32
-}
-
-// A record is a Change in half the room.
+// A record is a Change in less than half the room.
 type record struct {
-	panel *contents
-	key   string
-	order uint64
-	Value
+	place
+	text string
 	// previous is the position of the change that gave the cell its old value, or noChange.
 	previous int32
+	mark     Mark
 }
 
 const noChange = -1
 
-func search(values []orderedValue, order uint64) (position int, found bool) {
-	return slices.BinarySearchFunc(values, order, func(v orderedValue, order uint64) int { return cmp.Compare(v.order, order) })
+// A place is a Cell of one board.
+type place struct {
+	panel *Contents
+	key   string
+	order uint64
 }
 
 // A Section is one kind of state that a server has.
@@ -81,6 +68,13 @@ type Panel struct {
 	Part    string
 }
 
+func (p Panel) String() string {
+	if p.Part == "" {
+		return fmt.Sprintf("%s's %s", p.Machine, p.Section.Name)
+	}
+	return fmt.Sprintf("%s's %s for %s", p.Machine, p.Section.Name, p.Part)
+}
+
 // A Cell is a place in a panel. Order tells apart the cells of one key, such as its versions.
 type Cell struct {
 	Panel
@@ -94,18 +88,25 @@ type Value struct {
 	Mark Mark
 }
 
-// A Mark is a class of the page's style sheet.
-type Mark string
+// A Mark sets a value apart. The zero Mark is none.
+type Mark uint8
 
 // The marks.
 const (
-	MarkGood    Mark = "good"
-	MarkWarning Mark = "warn"
+	MarkGood Mark = iota + 1
+	MarkWarning
 	// MarkPending is for a log's entry that has not been applied, and MarkSpecial for one that should stand out.
-	MarkPending        Mark = "pending"
-	MarkSpecial        Mark = "special"
-	MarkPendingSpecial Mark = "pending special"
+	MarkPending
+	MarkSpecial
+	MarkPendingSpecial
 )
+
+var markClasses = [...]string{
+	MarkGood: "good", MarkWarning: "warn", MarkPending: "pending", MarkSpecial: "special", MarkPendingSpecial: "pending special",
+}
+
+// String returns its classes in the page's style sheet.
+func (m Mark) String() string { return markClasses[m] }
 
 // A Change is a cell's getting a new value.
 type Change struct {
@@ -116,7 +117,7 @@ type Change struct {
 }
 
 func newBoard() *Board {
-	return &Board{Sections: []*Section{condition}, contents: map[Panel]*contents{}, machines: map[string][]*contents{}}
+	return &Board{Sections: []*Section{condition}, machines: map[string][]*Contents{}}
 }
 
 // Changes returns how many changes there have been.
@@ -125,126 +126,41 @@ func (b *Board) Changes() int { return b.history.len }
 // Change returns one of them.
 func (b *Board) Change(i int) Change {
 	r := b.history.at(i)
-	return Change{Cell{r.panel.Panel, r.key, r.order}, r.Value, b.valueAfter(r.previous)}
+	return Change{Cell{r.panel.Panel, r.key, r.order}, Value{r.text, r.mark}, b.valueAfter(r.previous)}
 }
 
 func (b *Board) valueAfter(change int32) Value {
 	if change == noChange {
 		return Value{}
 	}
-	return b.history.at(int(change)).Value
+	r := b.history.at(int(change))
+	return Value{r.text, r.mark}
 }
 
 // net returns the changes from first up to end, with one for each cell that ends up different.
 func (b *Board) net(first, end int) []Change {
-	if end-first == 1 {
-		return []Change{b.Change(first)}
-	}
 	net := make([]Change, 0, end-first)
-	positions := make(map[Cell]int, end-first)
+	positions := map[place]int{}
 	for i := first; i < end; i++ {
 		c := b.Change(i)
-		if earlier, seen := positions[c.Cell]; seen {
+		place := b.history.at(i).place
+		if earlier, seen := positions[place]; seen {
 			net[earlier].Value = c.Value
 			continue
 		}
-		positions[c.Cell] = len(net)
+		positions[place] = len(net)
 		net = append(net, c)
 	}
 	return slices.DeleteFunc(net, func(c Change) bool { return c.Value == c.Old })
-}
-
-func (b *Board) contentsOf(p Panel) *contents {
-	panel := b.contents[p]
-	if panel == nil {
-		panel = &contents{Panel: p}
-		b.contents[p] = panel
-	}
-	return panel
-}
-
-// Get returns what a cell holds now.
-func (b *Board) Get(c Cell) Value {
-	values := b.contentsOf(c.Panel).keys[c.Key]
-	if i, found := search(values, c.Order); found {
-		return b.valueAfter(values[i].change)
-	}
-	return Value{}
-}
-
-// Set gives a cell a value.
-func (b *Board) Set(c Cell, v Value) {
-	if v.Text == "" {
-		v = Value{}
-	}
-	panel := b.contentsOf(c.Panel)
-	values := panel.keys[c.Key]
-	i, found := search(values, c.Order)
-	previous := int32(noChange)
-	if found {
-		previous = values[i].change
-	}
-	if b.valueAfter(previous) == v {
-		return
-	}
-	change := int32(b.history.len)
-	b.history.push(record{panel, c.Key, c.Order, v, previous})
-	if panel.keys == nil {
-		panel.keys = map[string][]orderedValue{}
-		b.machines[c.Machine] = append(b.machines[c.Machine], panel)
-	}
-	switch {
-	case !found:
-		panel.keys[c.Key] = slices.Insert(values, i, orderedValue{c.Order, change})
-	case v.Text != "":
-		values[i].change = change
-	case len(values) == 1:
-		delete(panel.keys, c.Key)
-	case i == 0:
-		panel.keys[c.Key] = values[1:] // A long log is emptied from its start, which must not move the rest each time.
-	default:
-		panel.keys[c.Key] = slices.Delete(values, i, i+1)
-	}
-}
-
-// CellsOf returns the cells of one key in a panel, in order.
-func (b *Board) CellsOf(p Panel, key string) (cells []Cell) {
-	for _, v := range b.contentsOf(p).keys[key] {
-		cells = append(cells, Cell{p, key, v.order})
-	}
-	return cells
-}
-
-// Replace makes a panel hold only those cells, and leaves alone the ones that stay as they are.
-func (b *Board) Replace(p Panel, cells []Change) {
-	kept := map[Cell]bool{}
-	for _, c := range cells {
-		kept[c.Cell] = true
-		b.Set(c.Cell, c.Value)
-	}
-	for _, key := range slices.Sorted(maps.Keys(b.contentsOf(p).keys)) {
-		for _, c := range b.CellsOf(p, key) {
-			if !kept[c] {
-				b.Set(c, Value{})
-			}
-		}
-	}
 }
 
 // Wipe empties the panels of a machine that are picked.
 func (b *Board) Wipe(machine string, picked func(Panel) bool) {
 	for _, panel := range b.machines[machine] {
 		if picked(panel.Panel) {
-			b.Replace(panel.Panel, nil)
+			panel.Replace(nil)
 		}
 	}
-}
-
-func (p Panel) String() string {
-	if p.Part == "" {
-		return fmt.Sprintf("%s's %s", p.Machine, p.Section.Name)
-	}
-	return fmt.Sprintf("%s's %s for %s", p.Machine, p.Section.Name, p.Part)
 }
 
 // draw words the row that stands for a change.

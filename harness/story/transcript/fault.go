@@ -9,7 +9,8 @@ import (
 )
 
 type faultLog struct {
-	started map[string]bool
+	// started has each machine that has run, with what its card says of its condition.
+	started map[string]*Contents
 	// networkFaults has those since the network last healed, by their text in a file.
 	networkFaults map[string]bool
 	// holding has the names of the rules that have caught something since their last release.
@@ -24,20 +25,20 @@ type ruleAt struct {
 }
 
 func newFaultLog() faultLog {
-	return faultLog{started: map[string]bool{}, networkFaults: map[string]bool{}, holding: map[string]bool{}, caught: map[ruleAt]bool{}}
+	return faultLog{started: map[string]*Contents{}, networkFaults: map[string]bool{}, holding: map[string]bool{}, caught: map[ruleAt]bool{}}
 }
 
 // conditions are what a machine's lane and card say after a change. The other changes leave it running.
 var conditions = map[world.Change]string{world.Crashed: "down", world.Paused: "paused"}
 
 func (t *Transcript) machineChanged(e world.Changed) *Note {
-	if !t.started[e.Machine] {
-		t.started[e.Machine] = true
+	if t.started[e.Machine] == nil {
+		t.started[e.Machine] = new(t.Board.NewContents(Panel{Machine: e.Machine, Section: condition}))
 		t.machines = append(t.machines, e.Machine)
 		return nil
 	}
 	t.Bands.Set(e.Machine, BandDown, conditions[e.Change])
-	t.Board.Set(Cell{Panel: Panel{Machine: e.Machine, Section: condition}}, Value{Text: conditions[e.Change], Mark: MarkWarning})
+	t.started[e.Machine].Set("", 0, Value{Text: conditions[e.Change], Mark: MarkWarning})
 	note := t.Say(Fault, Notable, string(e.Change), e.Machine)
 	if e.Change == world.Started {
 		return note.Word("%s restarts", e.Machine)
@@ -91,7 +92,7 @@ func (t *Transcript) faultInjected(fault faults.Fault) *Note {
 	case Phrased:
 		note.Word("a fault strikes, to %s", f.Phrase())
 	default:
-		quote(note, "a fault strikes: %s", text)
+		quote(note, "a fault strikes: "+text)
 	}
 	return note
 }

@@ -41,6 +41,19 @@ type Note struct {
 	Kind   Kind
 	Weight Weight
 
+	// Scripted is set if it follows from a step of the script, and not from a workload or a random fault.
+	Scripted bool
+	// Late is set if it came after the script had ended.
+	Late bool
+	// Unworded is set while a step's note only quotes the step.
+	Unworded bool
+	// Surprising is set by Remark. Disturbance is set if the note only tells what a fault or a rule did to a piece of work.
+	Surprising, Disturbance bool
+	// Phase is set on a routine part of a step that is worth its own line where there is room, such as a prewrite.
+	Phase bool
+	// Spare is set on what a story that is short of room can do without.
+	Spare bool
+
 	// What names the kind of happening, such as "prewrite". Outcome is a hash of the data that tell two of that kind apart,
 	// such as an error's code or the values read. Timestamp is kept out of Outcome, because any change to a run shifts it.
 	// Runs are compared by these and by who and what the note is about, and never by its words.
@@ -56,14 +69,6 @@ type Note struct {
 	Evidence func() (text, source string)
 	// Source is the file and line of the probe that the deciding code passed, if it passed one.
 	Source string
-	// Unworded is set while a step's note only quotes the step.
-	Unworded bool
-	// Surprising is set by Remark. Disturbance is set if the note only tells what a fault or a rule did to a piece of work.
-	Surprising, Disturbance bool
-	// Phase is set on a routine part of a step that is worth its own line where there is room, such as a prewrite.
-	Phase bool
-	// Spare is set on what a story that is short of room can do without.
-	Spare bool
 	// Group, if set, lets a story tell several such notes of one step in one sentence.
 	Group *Group
 
@@ -75,10 +80,6 @@ type Note struct {
 
 	// Step is the Ask that it belongs to.
 	Step *Note
-	// Scripted is set if it follows from a step of the script, and not from a workload or a random fault.
-	Scripted bool
-	// Late is set if it came after the script had ended.
-	Late bool
 }
 
 // A Group is the start of a sentence that ends in a list of machines, and the one that a note adds to that list.

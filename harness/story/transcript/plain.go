@@ -53,7 +53,7 @@ func (n *plainNarrator) Read(e sim.Event, note *Note) {
 			if traits.Client == operation.FinalClient {
 				n.RenameTxn(n.operations, traits.Client)
 			}
-			quote(note.About(n.operations), "%s starts %s", n.Actor(traits.Client), operationOf(e.Step.Action.String(), traits.Client))
+			n.quoteStart(note.About(n.operations), e.Step.Action.String())
 		}
 	case world.Packet:
 		n.packet(e)

@@ -13,7 +13,7 @@ import (
 type Row struct {
 	At   time.Duration
 	Note *Note
-	// EventIndex counts the run's events. SentIndex is that of a message's sending.
+	// EventIndex counts the run's events. SentIndex is that of a message's sending, in a transcript that is ForPage.
 	EventIndex, SentIndex int
 	// Changes is how many of the board's changes have been made just after this row.
 	Changes int
@@ -51,11 +51,14 @@ func (t *Transcript) RowIdentity(row int) sim.Digest {
 	}
 	var effect sim.Digest // A sum, because the order of the changes does not matter.
 	for _, c := range t.NetChanges(row, row+1) {
-		place := sim.Digest(c.Order).WithText(c.Machine).WithText(c.Section.Name).WithText(c.Part).WithText(c.Key)
-		effect += place.WithText(c.Text).WithText(string(c.Mark))
+		place := sim.Digest(0).With(c.Order).WithText(c.Machine).WithText(c.Section.Name).WithText(c.Part).WithText(c.Key)
+		effect += place.WithText(c.Text).With(uint64(c.Mark))
 	}
 	return id.With(uint64(effect))
 }
+
+// identityOf starts the identity of a row at a point. The number is hashed first, or its bits could cancel those of what follows.
+func identityOf(p sim.Point) sim.Digest { return sim.Digest(0).With(uint64(p)) }
 
 // NetChanges returns what the rows from first up to end make of the board, with one change for each cell that ends up different.
 func (t *Transcript) NetChanges(first, end int) []Change {
@@ -135,11 +138,13 @@ func (t *Transcript) keep(e sim.Event) {
 // addMessageRow gives a message a row where it arrives, or where it is stopped.
 func (t *Transcript) addMessageRow(p world.Packet) {
 	if p.Fate == world.Sent || p.Fate == world.Copied {
-		t.sent[p.ID] = t.events
+		if t.Purpose == ForPage {
+			t.sent[p.ID] = t.events
+		}
 		return
 	}
 	label := p.Message.Label()
-	t.AddRow(label.Content.WithText(label.Point.String()).WithText(p.From).WithText(p.To).WithText(string(p.Fate)))
+	t.AddRow(identityOf(label.Point).With(uint64(label.Content)).WithText(p.From).WithText(p.To).WithText(string(p.Fate)))
 	if t.begun {
 		t.rows.last().sent = int32(t.sent[p.ID])
 	}

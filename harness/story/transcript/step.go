@@ -70,8 +70,8 @@ func (t *Transcript) countAsScripted(step harness.Step) bool {
 }
 
 // quote words a step's note by the step's own text, for a narrator to improve on.
-func quote(note *Note, format string, args ...any) *Note {
-	note.Word(format, args...)
+func quote(note *Note, text string) *Note {
+	note.Text = text
 	note.Unworded = true
 	return note
 }
@@ -111,7 +111,7 @@ func (t *Transcript) stepBegan(step harness.Step) *Note {
 	if phrased, ok := step.Action.(Phrased); ok {
 		return note.Word("the script asks to %s", phrased.Phrase())
 	}
-	return quote(note, "the script starts %s", text)
+	return quote(note, "the script starts "+text)
 }
 
 func (t *Transcript) clientAsks(step harness.Step, traits harness.Traits) *Note {
@@ -126,7 +126,11 @@ func (t *Transcript) clientAsks(step harness.Step, traits harness.Traits) *Note 
 	ask.Keys = keysOf(step.Action)
 	ask.Scripted = ask.Scripted && t.countAsScripted(step)
 	client.Step = ask
-	return quote(ask, "%s starts %s", t.Actor(traits.Client), operationOf(text, traits.Client))
+	return t.quoteStart(ask, text)
+}
+
+func (t *Transcript) quoteStart(ask *Note, step string) *Note {
+	return quote(ask, t.Actor(ask.Client)+" starts "+operationOf(step, ask.Client))
 }
 
 // operationOf returns a client's step without the client's name.
@@ -154,10 +158,10 @@ func (t *Transcript) stepEnded(e harness.StepEnded) *Note {
 		note := t.Work(Notable, "step", name, name).With(text, e.Result)
 		note.Kind = Answer
 		note.Keys = keysOf(e.Step.Action)
-		operation := operationOf(text, name)
-		note.Short = t.Actor(name) + " runs " + operation + " => " + Clip(e.Result)
+		actor, operation, result := t.Actor(name), operationOf(text, name), Clip(e.Result)
+		note.Short = actor + " runs " + operation + " => " + result
 		t.Client(name).Step = nil
-		return quote(note, "%s ends %s => %s", t.Actor(name), operation, Clip(e.Result))
+		return quote(note, actor+" ends "+operation+" => "+result)
 	}
 	if len(t.unanswered[text]) == 0 {
 		return nil
@@ -173,5 +177,5 @@ func (t *Transcript) stepEnded(e harness.StepEnded) *Note {
 	if phrased, ok := e.Step.Action.(Phrased); ok {
 		return note.Word("the request to %s ends => %s", phrased.Phrase(), Clip(e.Result))
 	}
-	return quote(note, "the script's %s ends => %s", text, Clip(e.Result))
+	return quote(note, "the script's "+text+" ends => "+Clip(e.Result))
 }

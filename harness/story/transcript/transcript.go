@@ -10,6 +10,7 @@ import (
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/world"
 )
@@ -25,7 +26,7 @@ type Narrated interface {
 type Narrator interface {
 	// Read is shown each event in order, with the note that the transcript has made of it, or nil.
 	// It may reword or drop any note until the run is over, add notes and rows, and change the board.
-	// The note of a probe, once dropped, stays so.
+	// But it must not keep the note of a probe that it drops at once, which is used again.
 	Read(sim.Event, *Note)
 	// Draw may change how the page shows a message, or an event for which Read has added a row.
 	// If it gives no text, the row has the String of its event or message.
@@ -69,6 +70,9 @@ type Transcript struct {
 	End *Note
 
 	narrator Narrator
+	// newNotes are where notes come from, unless one has been freed.
+	newNotes slab.Of[Note]
+	freed    *Note
 	rows     list[storedRow]
 	// kept has the events that have rows, by their count.
 	kept list[sim.Event]
@@ -80,7 +84,7 @@ type Transcript struct {
 	begun    bool
 	machines []string // in the order that they first started
 	sent     map[world.PacketID]int
-	sources  map[callers]string
+	sourceLog
 	clientLog
 	stepLog
 	faultLog
@@ -98,7 +102,7 @@ const (
 // Of runs a plan. It returns an error only if the system cannot boot, or ctx is done.
 func Of(ctx context.Context, plan *harness.Plan, purpose Purpose) (*Transcript, error) {
 	t := &Transcript{
-		Plan: plan, Purpose: purpose, Board: newBoard(), sent: map[world.PacketID]int{}, sources: map[callers]string{},
+		Plan: plan, Purpose: purpose, Board: newBoard(), sent: map[world.PacketID]int{}, sourceLog: sourceLog{sources: map[callers]string{}},
 		clientLog: newClientLog(plan), stepLog: newStepLog(plan), faultLog: newFaultLog(),
 	}
 	if system, ok := plan.System.(Narrated); ok {
@@ -131,8 +135,8 @@ func (t *Transcript) read(at sim.Time, e sim.Event) {
 	firstChange := t.Board.Changes()
 	note := t.noteOf(e)
 	t.narrator.Read(e, note)
-	if _, isProbe := e.(sim.Reached); isProbe {
-		t.forgetProbe(note)
+	if reached, isProbe := e.(sim.Reached); isProbe {
+		t.settleProbe(reached, note)
 	}
 	t.placeChanges(firstRow, firstChange)
 }
@@ -174,11 +178,28 @@ func (t *Transcript) Previous() sim.Event { return t.previous }
 
 // Say adds a note, with no text yet, about the event in hand. What happens before the script begins is left out.
 func (t *Transcript) Say(kind Kind, weight Weight, what, where string) *Note {
-	note := &Note{Row: t.rows.len, At: t.now, Kind: kind, Weight: weight, What: what, Where: where, Late: t.End != nil}
+	note := t.newNote()
+	note.Row = t.rows.len
+	note.At = t.now
+	note.Kind = kind
+	note.Weight = weight
+	note.What = what
+	note.Where = where
+	note.Late = t.End != nil
 	if t.begun {
 		t.addRow(len(t.Notes), 0)
 		t.Notes = append(t.Notes, note)
 	}
+	return note
+}
+
+func (t *Transcript) newNote() *Note {
+	note := t.freed
+	if note == nil {
+		return t.newNotes.New()
+	}
+	t.freed = nil
+	*note = Note{}
 	return note
 }
 

@@ -64,7 +64,7 @@ func Clock(d time.Duration) string { return fmt.Sprintf("%.3fs", d.Seconds()) }
 func (t *Transcript) Punctuate(text string) string {
 	first, _, _ := strings.Cut(text, " ")
 	isWord := first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == ""
-	if isWord && !t.started[first] {
+	if isWord && t.started[first] == nil {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	return strings.TrimSuffix(text, ".") + "."

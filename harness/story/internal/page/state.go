@@ -30,7 +30,7 @@ func stateOf(board *transcript.Board, texts *table[string]) state {
 		c := board.Change(i)
 		p := panels.number(panel{c.Machine, slices.Index(board.Sections, c.Section), c.Part})
 		cell := cells.number([3]uint64{uint64(p), uint64(texts.number(c.Key)), c.Order})
-		value := values.number([2]int{texts.number(c.Text), texts.number(string(c.Mark))})
+		value := values.number([2]int{texts.number(c.Text), texts.number(c.Mark.String())})
 		changes[i] = [2]int{cell, value}
 	}
 	return state{Sections: board.Sections, Panels: panels.items, Cells: cells.items, Values: values.items, Changes: changes}

@@ -34,43 +34,83 @@ type cards struct {
 	board *transcript.Board
 	bands *transcript.Bands
 	name  func(txn.Timestamp) string
+
+	peers  map[peerID]*peerCard
+	stores map[txn.StoreID]*storeCard
 	// leading has the Regions that each store takes itself to lead.
 	leading map[string]map[txn.RegionID]bool
-	// logEnds and applied have the last entry of each log, and the last that has been applied.
-	logEnds, applied map[transcript.Panel]txn.Index
-	// lockTexts and recordTexts word each lock and record once, however many replicas have it.
+	// These word each lock, record and entry once, however many replicas have it.
 	lockTexts   recentTexts[shownLock]
 	recordTexts recentTexts[txn.Write]
+	entryTexts  recentTexts[request]
+	latchTexts  recentTexts[request]
+}
+
+// A storeCard has the panels of a whole store.
+type storeCard struct{ detector, latches, waiters, graph transcript.Contents }
+
+// A peerCard has those of one of its Regions.
+type peerCard struct {
+	role, status, safeTS, table transcript.Contents
+	locks, records, values      transcript.Contents
+	log                         shownLog
 }
 
 func newCards(t *transcript.Transcript, name func(txn.Timestamp) string) *cards {
 	t.Board.Sections = append(t.Board.Sections, roleSection, detectorSection, logSection, statusSection, safeTSSection, windowSection, tableSection,
 		latchSection, waiterSection, graphSection, lockSection, writeSection, defaultSection)
 	return &cards{
-		board: t.Board, bands: &t.Bands, name: name, leading: map[string]map[txn.RegionID]bool{},
-		logEnds: map[transcript.Panel]txn.Index{}, applied: map[transcript.Panel]txn.Index{},
-		lockTexts: recentTexts[shownLock]{}, recordTexts: recentTexts[txn.Write]{},
+		board: t.Board, bands: &t.Bands, name: name,
+		peers: map[peerID]*peerCard{}, stores: map[txn.StoreID]*storeCard{}, leading: map[string]map[txn.RegionID]bool{},
+		lockTexts: recentTexts[shownLock]{}, recordTexts: recentTexts[txn.Write]{}, entryTexts: recentTexts[request]{}, latchTexts: recentTexts[request]{},
 	}
 }
 
-func peerPanel(p event.Peer, section *transcript.Section) transcript.Panel {
-	return transcript.Panel{Machine: p.Store.String(), Section: section, Part: p.Region.ID.String()}
+// panelsOn returns the maker of a machine's panels, or of those for one part of it.
+func panelsOn(board *transcript.Board, machine, part string) func(*transcript.Section) transcript.Contents {
+	return func(section *transcript.Section) transcript.Contents {
+		return board.NewContents(transcript.Panel{Machine: machine, Section: section, Part: part})
+	}
 }
 
-func storePanel(store txn.StoreID, section *transcript.Section) transcript.Panel {
-	return transcript.Panel{Machine: store.String(), Section: section}
+func (c *cards) store(id txn.StoreID) *storeCard {
+	card := c.stores[id]
+	if card == nil {
+		panel := panelsOn(c.board, id.String(), "")
+		card = &storeCard{detector: panel(detectorSection), latches: panel(latchSection), waiters: panel(waiterSection), graph: panel(graphSection)}
+		c.stores[id] = card
+	}
+	return card
 }
 
-func cell[T ~uint64](p transcript.Panel, key txn.Key, order T) transcript.Cell {
-	return transcript.Cell{Panel: p, Key: string(key), Order: uint64(order)}
+func (c *cards) peer(p event.Peer) *peerCard {
+	id := peerID{p.Store, p.Region.ID}
+	card := c.peers[id]
+	if card == nil {
+		panel := panelsOn(c.board, p.Store.String(), p.Region.ID.String())
+		card = &peerCard{
+			role: panel(roleSection), status: panel(statusSection), safeTS: panel(safeTSSection), table: panel(tableSection),
+			locks: panel(lockSection), records: panel(writeSection), values: panel(defaultSection), log: shownLog{entries: panel(logSection)},
+		}
+		c.peers[id] = card
+	}
+	return card
 }
 
-// only returns the one cell that a key has in a panel.
-func only(p transcript.Panel, key txn.Key) transcript.Cell {
-	return transcript.Cell{Panel: p, Key: string(key)}
+// plain returns a value with no mark.
+func plain(text string) transcript.Value { return transcript.Value{Text: text} }
+
+// good and warning return values with those marks.
+func good(text string) transcript.Value {
+	return transcript.Value{Text: text, Mark: transcript.MarkGood}
 }
 
-func (c *cards) set(at transcript.Cell, text string) { c.board.Set(at, transcript.Value{Text: text}) }
+func warning(text string) transcript.Value {
+	return transcript.Value{Text: text, Mark: transcript.MarkWarning}
+}
+
+// show fills a panel that has a single cell.
+func show(panel *transcript.Contents, v transcript.Value) { panel.Set("", 0, v) }
 
 func (c *cards) read(e sim.Event) {
 	switch e := e.(type) {
@@ -79,39 +119,41 @@ func (c *cards) read(e sim.Event) {
 			delete(c.leading, e.Machine)
 		}
 	case event.Elected:
-		text := fmt.Sprintf("leads %s, term %d", e.Region.ID, e.Term)
-		c.board.Set(only(peerPanel(e.Peer, roleSection), ""), transcript.Value{Text: text, Mark: transcript.MarkGood})
+		show(&c.peer(e.Peer).role, good(fmt.Sprintf("leads %s, term %d", e.Region.ID, e.Term)))
 		c.setLeading(e.Store, e.Region.ID, true)
 	case event.SteppedDown:
-		c.set(only(peerPanel(e.Peer, roleSection), ""), "")
+		show(&c.peer(e.Peer).role, plain(""))
 		c.setLeading(e.Store, e.Region.ID, false)
 	case event.Destroyed:
 		region := e.Region.String()
 		c.board.Wipe(e.Store.String(), func(p transcript.Panel) bool { return p.Part == region })
 		c.setLeading(e.Store, e.Region, false)
 	case event.Loaded:
-		c.loaded(e)
+		card := c.peer(e.Peer)
+		c.load(card, e.Contents)
+		card.log.load(e.Index, e.Last)
 	case *event.Appended:
-		c.appended(e)
+		c.peer(e.Peer).log.append(e.Index, c.entryName(&e.Entry))
 	case *event.Applied:
-		c.markApplied(peerPanel(e.Peer, logSection), e.Index)
+		card := c.peer(e.Peer)
+		card.log.markApplied(e.Index)
 		if e.Batch != nil && !e.Refused {
-			c.modify(e.Peer, e.Batch.Modifies, c.board.Set)
+			c.modify(card, e.Batch.Modifies, (*transcript.Contents).Set)
 		}
 	case event.SafeTS:
 		text := ""
 		if e.TS != 0 {
 			text = fmt.Sprint(e.Region.ID, " ", e.TS)
 		}
-		c.set(only(peerPanel(e.Peer, safeTSSection), ""), text)
+		show(&c.peer(e.Peer).safeTS, plain(text))
 	case event.Table:
 		c.tableChanged(e)
 	case event.Latches:
 		c.latched(e)
 	case event.Waiting:
-		c.set(cell(storePanel(e.Store, waiterSection), e.Key, e.ID), c.wait(e.WaitFor))
+		c.store(e.Store).waiters.Set(string(e.Key), uint64(e.ID), plain(c.wait(e.WaitFor)))
 	case event.WaitEnded:
-		c.set(cell(storePanel(e.Store, waiterSection), e.Key, e.ID), "")
+		c.store(e.Store).waiters.Set(string(e.Key), uint64(e.ID), plain(""))
 	case event.Detector:
 		c.detectorChanged(e)
 	case event.Graph:
@@ -152,50 +194,57 @@ func (c *cards) detectorChanged(e event.Detector) {
 	if e.Active {
 		text = "deadlock detector"
 	}
-	c.set(only(storePanel(e.Store, detectorSection), ""), text)
-	c.board.Replace(storePanel(e.Store, graphSection), nil)
+	card := c.store(e.Store)
+	show(&card.detector, plain(text))
+	card.graph.Replace(nil)
 }
 
 func (c *cards) graphChanged(e event.Graph) {
 	const spareBits = 16 // A browser's numbers have only 53 bits.
-	p := storePanel(e.Store, graphSection)
-	var edges []transcript.Change
+	var edges []transcript.Entry
 	for _, edge := range e.Edges {
 		order := sim.Digest(edge.Waiter).With(uint64(edge.Holder)) >> spareBits
-		edges = append(edges, transcript.Change{Cell: cell(p, edge.Key, order), Value: transcript.Value{Text: c.wait(edge)}})
+		edges = append(edges, transcript.Entry{Key: string(edge.Key), Order: uint64(order), Value: plain(c.wait(edge))})
 	}
-	c.board.Replace(p, edges)
+	c.store(e.Store).graph.Replace(edges)
+}
+
+// A request is as much of one as a card shows.
+type request struct {
+	by      string
+	command txn.CommandName
 }
 
 func (c *cards) latched(e event.Latches) {
 	holder := ""
 	if !e.Released {
-		holder = e.Request.By + "'s " + e.Request.Command.Name().String()
+		holder = c.latchTexts.of(request{e.Request.By, e.Request.Command.Name()}, func(r request) string { return r.by + "'s " + r.command.String() })
 	}
+	latches := &c.store(e.Store).latches
 	for _, key := range e.Keys {
-		c.set(only(storePanel(e.Store, latchSection), key), holder)
+		latches.Set(string(key), 0, plain(holder))
 	}
 }
 
 // tableChanged leaves out the status of a follower's table, which is always closed.
 func (c *cards) tableChanged(e event.Table) {
-	status := transcript.Value{Text: e.Region.ID.String() + " " + e.Status, Mark: transcript.MarkWarning}
+	card := c.peer(e.Peer)
 	switch e.Status {
-	case tableOpen:
-		status.Mark = transcript.MarkGood
 	case tableClosed:
-		status.Text = ""
+		show(&card.status, plain(""))
+	case tableOpen:
+		show(&card.status, good(card.status.Part+" "+e.Status))
+	default:
+		show(&card.status, warning(card.status.Part+" "+e.Status))
 	}
-	c.board.Set(only(peerPanel(e.Peer, statusSection), ""), status)
-	p := peerPanel(e.Peer, tableSection)
 	for _, key := range e.Removed {
-		c.set(only(p, key), "")
+		card.table.Set(string(key), 0, plain(""))
 	}
 	for _, entry := range e.Changed {
 		if entry.Flagged {
-			c.board.Set(only(p, entry.Key), transcript.Value{Text: c.name(entry.Start) + ", flagged for removal", Mark: transcript.MarkWarning})
+			card.table.Set(string(entry.Key), 0, warning(c.name(entry.Start)+", flagged for removal"))
 		} else {
-			c.set(only(p, entry.Key), c.lock(entry.Lock))
+			card.table.Set(string(entry.Key), 0, plain(c.lock(entry.Lock)))
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/txnsim/txnsim/harness/story/transcript"
 	"github.com/txnsim/txnsim/node"
 	"github.com/txnsim/txnsim/txn"
-	"github.com/txnsim/txnsim/txn/event"
 )
 
 // overlapped ends the text of a commit record that also stands for a rollback.
@@ -82,109 +81,51 @@ func (c *cards) record(w txn.Write) string {
 	return text
 }
 
-// modify shows setValue what some writes make of a replica's three column families.
-func (c *cards) modify(peer event.Peer, modifies []txn.Modify, setValue func(transcript.Cell, transcript.Value)) {
-	locks := peerPanel(peer, lockSection)
-	records := peerPanel(peer, writeSection)
-	values := peerPanel(peer, defaultSection)
-	set := func(at transcript.Cell, text string) { setValue(at, transcript.Value{Text: text}) }
+// A cellSetter takes the new value of one of a panel's cells.
+type cellSetter func(panel *transcript.Contents, key string, order uint64, v transcript.Value)
+
+// modify shows set what some writes make of a replica's three column families.
+func (c *cards) modify(card *peerCard, modifies []txn.Modify, set cellSetter) {
 	for i := range modifies {
 		m := &modifies[i]
-		record := cell(records, m.Key, m.Write.TS)
-		value := cell(values, m.Key, m.Write.Start)
+		key, ts, start := string(m.Key), uint64(m.Write.TS), uint64(m.Write.Start)
 		switch m.Kind {
 		case txn.PutLock:
-			set(only(locks, m.Key), c.lock(m.Lock))
+			set(&card.locks, key, 0, plain(c.lock(m.Lock)))
 		case txn.DeleteLock:
-			set(only(locks, m.Key), "")
+			set(&card.locks, key, 0, plain(""))
 		case txn.PutWrite:
-			set(record, c.recordTexts.of(m.Write, c.record))
+			set(&card.records, key, ts, plain(c.recordTexts.of(m.Write, c.record)))
 		case txn.DeleteWrite:
-			set(record, "")
+			set(&card.records, key, ts, plain(""))
 		case txn.FlagWrite:
-			if old := c.board.Get(record).Text; old != "" {
-				set(record, strings.TrimSuffix(old, overlapped)+overlapped)
+			if old := card.records.Get(key, ts).Text; old != "" {
+				set(&card.records, key, ts, plain(strings.TrimSuffix(old, overlapped)+overlapped))
 			}
 		case txn.PutValue:
-			set(value, word(m.Write.Value)+", by "+c.name(m.Write.Start))
+			set(&card.values, key, start, plain(word(m.Write.Value)+", by "+c.name(m.Write.Start)))
 		case txn.DeleteValue:
-			set(value, "")
+			set(&card.values, key, start, plain(""))
 		case txn.DropVersions:
 			// A value at or below the cut belongs to a dropped record, since GC has resolved the locks there.
-			for _, old := range append(c.board.CellsOf(records, string(m.Key)), c.board.CellsOf(values, string(m.Key))...) {
-				if old.Order <= uint64(m.Write.TS) {
-					set(old, "")
+			for _, panel := range []*transcript.Contents{&card.records, &card.values} {
+				for _, order := range panel.Orders(key) {
+					if order <= ts {
+						set(panel, key, order, plain(""))
+					}
 				}
 			}
 		}
 	}
 }
 
-func (c *cards) loaded(e event.Loaded) {
-	contents := map[*transcript.Section][]transcript.Change{}
-	c.modify(e.Peer, e.Contents, func(at transcript.Cell, v transcript.Value) {
-		contents[at.Section] = append(contents[at.Section], transcript.Change{Cell: at, Value: v})
+// load makes the three column families hold only what some writes put there.
+func (c *cards) load(card *peerCard, contents []txn.Modify) {
+	entries := map[*transcript.Contents][]transcript.Entry{}
+	c.modify(card, contents, func(panel *transcript.Contents, key string, order uint64, v transcript.Value) {
+		entries[panel] = append(entries[panel], transcript.Entry{Key: key, Order: order, Value: v})
 	})
-	for _, section := range []*transcript.Section{lockSection, writeSection, defaultSection} {
-		c.board.Replace(peerPanel(e.Peer, section), contents[section])
+	for _, panel := range []*transcript.Contents{&card.locks, &card.records, &card.values} {
+		panel.Replace(entries[panel])
 	}
-	log := peerPanel(e.Peer, logSection)
-	c.cutLog(log, e.Last)
-	if e.Index > c.logEnds[log] { // A snapshot has leapt past the log.
-		c.board.Replace(log, []transcript.Change{{Cell: cell(log, "", e.Index), Value: transcript.Value{Text: "snapshot"}}})
-		c.logEnds[log] = e.Index
-		c.applied[log] = e.Index
-	}
-	c.markApplied(log, e.Index)
-}
-
-func (c *cards) appended(e *event.Appended) {
-	log := peerPanel(e.Peer, logSection)
-	c.cutLog(log, e.Index-1)
-	c.logEnds[log] = e.Index
-	c.board.Set(cell(log, "", e.Index), entryValue(entryName(&e.Entry), false))
-}
-
-// cutLog drops a log's entries above last.
-func (c *cards) cutLog(log transcript.Panel, last txn.Index) {
-	for ; c.logEnds[log] > last; c.logEnds[log]-- {
-		c.set(cell(log, "", c.logEnds[log]), "")
-	}
-}
-
-// markApplied shows a log as applied up to an entry. After a restart, that can be less far than before.
-func (c *cards) markApplied(log transcript.Panel, last txn.Index) {
-	for i := min(c.applied[log], last) + 1; i <= max(c.applied[log], last); i++ {
-		entry := cell(log, "", i)
-		c.board.Set(entry, entryValue(c.board.Get(entry).Text, i <= last))
-	}
-	c.applied[log] = last
-}
-
-// fence is the name of the entry that a planned transfer waits for.
-const fence = "fence"
-
-func entryValue(name string, applied bool) transcript.Value {
-	v := transcript.Value{Text: name}
-	switch {
-	case name == fence && applied:
-		v.Mark = transcript.MarkSpecial
-	case name == fence:
-		v.Mark = transcript.MarkPendingSpecial
-	case !applied:
-		v.Mark = transcript.MarkPending
-	}
-	return v
-}
-
-func entryName(e *event.Entry) string {
-	switch {
-	case e.Kind == event.EntryTransferLeader:
-		return fence
-	case e.Batch == nil:
-		return e.Kind.String()
-	case e.Batch.By == "":
-		return e.Batch.Cause.String()
-	}
-	return e.Batch.Cause.String() + " " + e.Batch.By
 }

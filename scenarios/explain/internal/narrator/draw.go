@@ -34,20 +34,20 @@ func (n *Narrator) Draw(e sim.Event, d *transcript.Drawing) {
 		d.Text = fmt.Sprintf("%s %s %s for %s's %s", e.Store, verb, keyList(e.Keys), e.Request.By, e.Request.Command.Name())
 		setTopic(e.Request, d)
 	case *event.Appended:
-		drawEntry(&e.Entry, "appends", d)
+		n.drawEntry(&e.Entry, "appends", d)
 	case *event.Applied:
 		verb := "applies"
 		if e.Refused {
 			verb = "skips"
 		}
-		drawEntry(&e.Entry, verb, d)
+		n.drawEntry(&e.Entry, verb, d)
 	}
 }
 
-func drawEntry(e *event.Entry, verb string, d *transcript.Drawing) {
+func (n *Narrator) drawEntry(e *event.Entry, verb string, d *transcript.Drawing) {
 	d.Level = transcript.LevelBackground
 	d.Lane = e.Store.String()
-	d.Text = fmt.Sprintf("%s %s %s entry %d: %s", e.Store, verb, e.Region.ID, e.Index, entryName(e))
+	d.Text = fmt.Sprintf("%s %s %s entry %d: %s", e.Store, verb, e.Region.ID, e.Index, n.cards.entryName(e))
 	d.Range = rangeOf(e.Region.Range)
 }
 

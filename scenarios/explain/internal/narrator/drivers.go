@@ -20,11 +20,19 @@ type drivers struct {
 	pdLeader string
 	// highestIssued is the highest timestamp that any has issued.
 	highestIssued txn.Timestamp
+	pdCards       map[string]*driverCard
 }
 
-func newDrivers(layout *script.Layout) drivers {
-	names := layout.PDNames()
-	return drivers{pdNames: names, pdLeader: names[0]}
+type driverCard struct{ role, window transcript.Contents }
+
+func newDrivers(t *transcript.Transcript) drivers {
+	names := script.LayoutOf(t.Plan).PDNames()
+	d := drivers{pdNames: names, pdLeader: names[0], pdCards: map[string]*driverCard{}}
+	for _, name := range names {
+		panel := panelsOn(t.Board, name, "")
+		d.pdCards[name] = &driverCard{role: panel(roleSection), window: panel(windowSection)}
+	}
+	return d
 }
 
 func (d *drivers) severalDrivers() bool { return len(d.pdNames) > 1 }
@@ -51,11 +59,11 @@ func (n *Narrator) readDrivers(e sim.Event) {
 
 func (n *Narrator) showRole(driver, role string) {
 	n.t.Bands.Set(driver, transcript.BandLeader, role)
-	n.t.Board.Set(only(transcript.Panel{Machine: driver, Section: roleSection}, ""), transcript.Value{Text: role, Mark: transcript.MarkGood})
+	show(&n.pdCards[driver].role, good(role))
 }
 
 func (n *Narrator) showWindow(driver, window string) {
-	n.cards.set(only(transcript.Panel{Machine: driver, Section: windowSection}, ""), window)
+	show(&n.pdCards[driver].window, plain(window))
 }
 
 // timestampIssued points out a timestamp from a driver that another has replaced, or one that is not the highest so far.

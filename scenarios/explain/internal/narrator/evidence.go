@@ -11,7 +11,7 @@ import (
 
 // decisions is what the narrator knows of how each store has handled the latest commands.
 type decisions struct {
-	snapshots map[commandID]servedSnapshot
+	snapshots map[commandID]takenSnapshot
 	// probeSources has where the last probe is that a command has passed since it took its snapshot.
 	probeSources map[commandID]string
 	// prewrites has the notes of those that have not been committed, by their first key.
@@ -29,25 +29,34 @@ func commandOf(store string, r *txn.Request) commandID {
 	return commandID{store, r.By, r.Region, r.Command.Name()}
 }
 
+// A servedSnapshot says how a request came by its snapshot. Notes keep it for long, so it points to nothing of the run's.
 type servedSnapshot struct {
-	event.SnapshotTaken
-	source string
+	authority event.Authority
+	term      txn.Term
+	applied   txn.Index
+	source    string
+}
+
+// A takenSnapshot is the latest of a command.
+type takenSnapshot struct {
+	servedSnapshot
+	request *txn.Request
 }
 
 func newDecisions() decisions {
-	return decisions{snapshots: map[commandID]servedSnapshot{}, probeSources: map[commandID]string{}, prewrites: map[claim]*transcript.Note{}}
+	return decisions{snapshots: map[commandID]takenSnapshot{}, probeSources: map[commandID]string{}, prewrites: map[claim]*transcript.Note{}}
 }
 
 func (n *Narrator) snapshotTaken(e event.SnapshotTaken) {
 	command := commandOf(e.Store.String(), e.Request)
-	n.snapshots[command] = servedSnapshot{e, n.t.Source(e.Caller)}
+	n.snapshots[command] = takenSnapshot{servedSnapshot{e.Authority, e.Term, e.Applied, n.t.Source(e.Caller)}, e.Request}
 	delete(n.probeSources, command)
 }
 
 // snapshotOf returns the snapshot that a request was served from, if that is known.
 func (n *Narrator) snapshotOf(store string, r *txn.Request) (servedSnapshot, bool) {
-	served := n.snapshots[commandOf(store, r)]
-	return served, served.Request == r
+	taken := n.snapshots[commandOf(store, r)]
+	return taken.servedSnapshot, taken.request == r
 }
 
 // sourceOf returns the last probe that a request has passed on a store, or "".
@@ -59,22 +68,23 @@ func (n *Narrator) sourceOf(store string, r *txn.Request) string {
 }
 
 func (s servedSnapshot) String() string {
-	return fmt.Sprintf("%s, in term %d at entry %d", s.Authority, s.Term, s.Applied)
+	return fmt.Sprintf("%s, in term %d at entry %d", s.authority, s.term, s.applied)
 }
 
 func (n *Narrator) giveReadEvidence(note *transcript.Note, r *txn.Request, read *txn.Read) {
 	served, known := n.snapshotOf(note.Where, r)
 	reader := n.sender(r.By, read.TS)
+	region, ts := r.Region, read.TS
 	note.Evidence = func() (text, source string) {
-		what := keyList(read.Keys)
-		at := read.TS.String()
-		if len(read.Keys) == 0 {
-			what = span(read.Range)
+		what := keyList(note.Keys)
+		at := ts.String()
+		if note.Range != nil {
+			what = span(txn.Range{Start: txn.Key(note.Range.Start), End: txn.Key(note.Range.End)})
 		}
-		if read.TS == txn.MaxTimestamp {
+		if ts == txn.MaxTimestamp {
 			at = "the largest timestamp"
 		}
-		text = fmt.Sprintf("%s read %s at %s from %s on %s", reader, what, at, r.Region, note.Where)
+		text = fmt.Sprintf("%s read %s at %s from %s on %s", reader, what, at, region, note.Where)
 		if !known {
 			return text, ""
 		}
@@ -83,10 +93,11 @@ func (n *Narrator) giveReadEvidence(note *transcript.Note, r *txn.Request, read 
 }
 
 func (n *Narrator) giveLockEvidence(note *transcript.Note, e event.LockGranted) {
-	served := n.snapshots[commandID{note.Where, note.Client, e.Region, txn.CmdAcquirePessimisticLock}]
+	taken, known := n.snapshots[commandID{note.Where, note.Client, e.Region, txn.CmdAcquirePessimisticLock}]
+	served, start, at, region := taken.servedSnapshot, e.Start, e.ForUpdate, e.Region
 	note.Evidence = func() (text, source string) {
-		text = fmt.Sprintf("%s locked %s at %s in %s on %s", n.name(e.Start), keyList(note.Keys), e.ForUpdate, e.Region, note.Where)
-		if served.Request != nil {
+		text = fmt.Sprintf("%s locked %s at %s in %s on %s", n.name(start), keyList(note.Keys), at, region, note.Where)
+		if known {
 			text += ", " + served.String()
 		}
 		return text, ""
@@ -95,9 +106,10 @@ func (n *Narrator) giveLockEvidence(note *transcript.Note, e event.LockGranted) 
 
 // giveWriteEvidence takes the verb of a write, and its timestamp.
 func (n *Narrator) giveWriteEvidence(note *transcript.Note, e *event.Entry, verb string, start, at txn.Timestamp) {
+	region, index, term := e.Region.ID, e.Index, e.Term
 	note.Evidence = func() (text, source string) {
 		const format = "%s %s %s at %s in %s on %s, through a quorum, as entry %d of term %d"
-		return fmt.Sprintf(format, n.name(start), verb, keyList(note.Keys), at, e.Region.ID, note.Where, e.Index, e.Term), ""
+		return fmt.Sprintf(format, n.name(start), verb, keyList(note.Keys), at, region, note.Where, index, term), ""
 	}
 }
 

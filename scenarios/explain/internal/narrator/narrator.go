@@ -52,7 +52,7 @@ type Narrator struct {
 func New(t *transcript.Transcript) *Narrator {
 	n := &Narrator{
 		t: t, transactions: newTransactions(), locks: newLocks(), writes: newWrites(), messages: newMessages(), regions: newRegions(),
-		decisions: newDecisions(), drivers: newDrivers(script.LayoutOf(t.Plan)),
+		decisions: newDecisions(), drivers: newDrivers(t),
 	}
 	n.cards = newCards(t, n.name)
 	t.Client(rawClient).Scripted = true

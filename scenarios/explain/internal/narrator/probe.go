@@ -43,7 +43,9 @@ const (
 func (n *Narrator) probeReached(e sim.Reached, note *transcript.Note) {
 	name := e.Point.String()
 	listed := func(list map[string]bool) bool { return list[name] || list[e.Point.Family()] }
+	implied := listed(impliedProbes)
 	switch {
+	case implied:
 	case listed(minorProbes):
 		note.Weight = minor
 	case listed(routineProbes):
@@ -52,11 +54,11 @@ func (n *Narrator) probeReached(e sim.Reached, note *transcript.Note) {
 	}
 	switch subject := e.Subject.(type) {
 	case *txn.Request:
-		if !listed(impliedProbes) { // A request may pass one of those for each of its keys.
+		if !implied { // A request may pass one of those for each of its keys.
 			n.tieToRequest(note, subject).Text += " (" + n.command(subject) + ")"
 		}
 		if _, reading := n.snapshotOf(e.At, subject); reading {
-			n.probeSources[commandOf(e.At, subject)] = note.Source
+			n.probeSources[commandOf(e.At, subject)] = n.t.Source(e.Caller)
 		}
 		if name == probeAmended {
 			n.noteAmended(subject)
@@ -69,7 +71,7 @@ func (n *Narrator) probeReached(e sim.Reached, note *transcript.Note) {
 			note.Range = rangeOf(subject.Range)
 		}
 	}
-	if listed(impliedProbes) {
+	if implied {
 		note.Drop()
 	}
 }

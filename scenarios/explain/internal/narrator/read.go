@@ -34,14 +34,14 @@ func (n *Narrator) readAnswered(store string, r *txn.Response, read *txn.Read) {
 		n.noteFinal(read, r.Pairs)
 	}
 	region := r.Request.Region
-	if served, known := n.snapshotOf(store, r.Request); known && served.Authority.OfAnyReplica() {
-		note.Text += ", " + string(served.Authority)
+	if served, known := n.snapshotOf(store, r.Request); known && served.authority.OfAnyReplica() {
+		note.Text += ", " + string(served.authority)
 		n.remarkOnPassedLock(note, n.replicas.get(store, region), read)
 		return
 	}
 	outOfDate := n.remarkOnLeader(note, store, region)
 	served, known := n.snapshotOf(store, r.Request)
-	if successor := n.successors[store][region]; !outOfDate && successor != 0 && known && served.Authority == event.UnderLease {
+	if successor := n.successors[store][region]; !outOfDate && successor != 0 && known && served.authority == event.UnderLease {
 		note.With("lease").Remark(" from its lease, although it has told %s to take over", successor)
 	}
 	note.Source = n.sourceOf(store, r.Request)
