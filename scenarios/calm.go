@@ -33,8 +33,8 @@ func punctual(env *harness.Env) bool {
 
 func (c *cluster) onScriptBegan() {
 	// Queues grow with the number of clients, which a gateway does not bound.
-	const writesPerTick, mostClients = 8, 32
-	roomy := c.config.RaftTick >= writesPerTick*c.config.WriteLatency() && len(c.clients) <= mostClients && c.gateway == nil
+	const mostClients = 32
+	roomy := c.config.RaftTick >= c.config.RoomyTick() && len(c.clients) <= mostClients && c.gateway == nil
 	c.quiet = roomy && c.invariants != nil && c.invariants.Punctual
 }
 

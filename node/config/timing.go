@@ -22,6 +22,13 @@ func (c *Config) WriteLatency() time.Duration {
 	return hopsPerWrite*w.NetworkLatency + syncsPerWrite*w.DiskLatency + stagesPerWrite*w.StageLatency
 }
 
+// RoomyTick returns the shortest raft-tick that leaves every timeout a wide margin.
+// Four writes then fit within half a tick, which is the shortest rpc-timeout that the generator draws.
+func (c *Config) RoomyTick() time.Duration {
+	const writesPerTick = 8
+	return writesPerTick * c.WriteLatency()
+}
+
 // TimeoutTooShort says which timeout the latencies can exceed with no fault at all, or returns "".
 // Under such settings a correct cluster may never finish its work.
 func (c *Config) TimeoutTooShort() string {

@@ -118,12 +118,8 @@ func (g *generator) drawSettings(interleaved bool) {
 	g.scenario.Settings = append(g.scenario.Settings, g.Settings...)
 }
 
-const (
-	// writesPerTick leaves room for four writes within the shortest rpc-timeout that is drawn, which is half a tick.
-	writesPerTick = 8
-	// mostTicksWaited keeps a script from sleeping through a very long timeout of the user's.
-	mostTicksWaited = 100
-)
+// mostTicksWaited keeps a script from sleeping through a very long timeout of the user's.
+const mostTicksWaited = 100
 
 // drawTick returns the tick for default settings. An interleaving says when time passes, so it can keep TiKV's.
 // A load must meet its timeouts within a hundred transactions.
@@ -142,7 +138,7 @@ func (g *generator) fitTick(usual time.Duration) {
 		g.tick = chosenTick
 	}
 	chosen, _ := script.Config(&script.Scenario{Settings: g.Settings}) // the run reports a setting that is wrong
-	g.tick = max(g.tick, writesPerTick*chosen.WriteLatency()).Round(time.Millisecond)
+	g.tick = max(g.tick, chosen.RoomyTick()).Round(time.Millisecond)
 	if !tickIsChosen && g.tick != config.Default().RaftTick {
 		g.set("raft-tick", min(g.tick, config.LongestRaftTick))
 	}
