@@ -8,10 +8,8 @@ package clientgo
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/clientgo/client"
@@ -55,23 +53,6 @@ func InProcess(parts scenarios.Parts) *System {
 // ForCommand returns a system that runs plans in worker processes. Call it first in main: a worker is the same program
 // with no arguments, and there it never returns.
 func ForCommand(parts scenarios.Parts) *System { return withWorkers(parts, "main") }
-
-// ForTest returns a system that runs plans in worker processes until the test ends. A worker runs the same test up to
-// this call, and there it never returns. So call it once in a test, and early.
-func ForTest(t testing.TB, parts scenarios.Parts) *System {
-	levels := strings.Split(t.Name(), "/")
-	for i, name := range levels {
-		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
-	}
-	s := withWorkers(parts, t.Name(), "-test.run="+strings.Join(levels, "/"))
-	if s.workers != nil {
-		t.Cleanup(s.workers.Close)
-		if testing.Verbose() {
-			s.workers.Echo = t.Output()
-		}
-	}
-	return s
-}
 
 func withWorkers(parts scenarios.Parts, name string, args ...string) *System {
 	s := InProcess(parts)

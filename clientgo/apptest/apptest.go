@@ -5,7 +5,7 @@
 // A failure comes back shrunk, with its story and the command that replays it.
 //
 // Runs take place in worker processes, each of which runs your test again up to its call of this package.
-// So make one such call in a test, and put little before it.
+// So put little before that call. A second one in the same test fails it: give each a subtest.
 package apptest
 
 import (
@@ -96,6 +96,7 @@ func Files(t *testing.T, path string, a App) {
 // System returns the application as a system, for the other functions of packages harnesstest and fuzz.
 // It panics if the App has a mistake.
 func System(t testing.TB, a App) harness.System {
+	t.Helper()
 	spec := app.Spec{Rows: a.Rows, Invariants: a.Invariants, Checks: a.Checks}
 	for _, op := range a.Operations {
 		spec.Operations = append(spec.Operations, op.onConn())

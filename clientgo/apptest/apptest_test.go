@@ -13,6 +13,7 @@ import (
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/clientgo/apptest"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/app"
 )
@@ -148,5 +149,47 @@ func TestAKnownHoleFailsTheRunAndIsNamed(t *testing.T) {
 	v, _ := run(t, apptest.System(t, a), text).Cause()
 	if v.Kind != "exactly-once" || v.KnownDefect == nil || v.KnownDefect.Name != "regroup-forgets-lost-reply" {
 		t.Error(v)
+	}
+}
+
+// A comma separates the machines of a fault and the items of an option, and means nothing anywhere else.
+func TestAFailureWithCommasInItsTextIsShrunkAndReplays(t *testing.T) {
+	put := func(ctx context.Context, client *txnkv.Client, args apptest.Args) (string, error) {
+		tx, err := client.Begin()
+		if err == nil {
+			err = tx.Set([]byte(args[0]), []byte("x, y"))
+		}
+		if err == nil {
+			err = tx.Commit(ctx)
+		}
+		return "done, at last", err
+	}
+	system := apptest.System(t, apptest.App{
+		Rows:       map[string]string{"a,b": "1,2", "f(x),y": "3, 4", ",": ","},
+		Operations: []apptest.Operation{{Name: "put,one", Params: []apptest.Param{apptest.OneOf("a,b", "f(x),y", ",")}, Run: put}},
+		Invariants: []apptest.Invariant{{Name: "kept,whole", Holds: func(s *apptest.Snapshot) error {
+			for _, value := range s.Rows("f(x),") {
+				if value != "3, 4" {
+					return errors.New("changed, for good")
+				}
+			}
+			return nil
+		}}},
+	})
+	campaign := fuzz.Campaign{Target: fuzz.Target{System: system}, Seeds: fuzz.Seeds{First: 1, Last: 50}, FailFast: true}
+	report, err := campaign.Search(t.Context())
+	if err != nil || len(report.Failures) == 0 || report.InconclusiveRuns > 0 {
+		t.Fatalf("%+v, %v", report, err)
+	}
+	if err := campaign.Save(t.Context(), report, t.TempDir(), time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	saved, err := harness.Load(system, report.Failures[0].File)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cause, _ := run(t, system, saved.String()).Cause()
+	if cause.Kind != "kept,whole" || !strings.Contains(saved.String(), " put,one f(x),y\n") {
+		t.Errorf("it replays with %v:\n%s", cause, saved)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -111,15 +110,11 @@ func replayThroughTest(t testing.TB, r *fuzz.Report) {
 
 // testCommand returns the shell command that runs this test, from any folder, with one variable set.
 func testCommand(t testing.TB, variable, value string) string {
-	var levels []string
-	for name := range strings.SplitSeq(t.Name(), "/") {
-		levels = append(levels, "^"+regexp.QuoteMeta(name)+"$")
-	}
 	folder, err := os.Getwd()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return variable + "=" + terminal.Command(value, "go", "-C", folder, "test", "-run", strings.Join(levels, "/"))
+	return variable + "=" + terminal.Command(value, "go", "-C", folder, "test", "-run", terminal.TestPattern(t.Name()))
 }
 
 // writeJUnit names the report after the test's folder, the test and the shard, so that all of a CI run can share one folder.

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -14,6 +15,15 @@ func Command(words ...string) string {
 		quoted[i] = quote(word)
 	}
 	return strings.Join(quoted, " ")
+}
+
+// TestPattern returns the value of go test's flag -run that selects the test or subtest of that name.
+func TestPattern(name string) string {
+	levels := strings.Split(name, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	return strings.Join(levels, "/")
 }
 
 func quote(word string) string {
