@@ -96,7 +96,7 @@ func (in *instance[C]) Perform(t *sim.Task, call operation.Call) harness.Answer 
 	if harness.IsWorkloadClient(call.Client) {
 		in.watchdog.Begin(call)
 	}
-	result, err := in.spec.Operations[in.kindNamed(call.Kind.Name)].Run(in.clients[call.Client], t, call.Args)
+	result, err := in.spec.Operations[in.kindNamed(call.Kind.Name)].Run(in.clients[call.Client], t, slices.Clone(call.Args))
 	in.watchdog.End(call.Client)
 	// A message's Label need not show its content, so two runs could otherwise differ under one digest.
 	in.env.Sim.AddToDigest(fmt.Sprint(result, err == nil))

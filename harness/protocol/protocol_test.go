@@ -262,3 +262,15 @@ func TestAFailureIsSavedWhateverItsCheckIsCalled(t *testing.T) {
 		t.Errorf("it is saved as %s", file)
 	}
 }
+
+func TestAnOperationMayChangeItsArguments(t *testing.T) {
+	s := spec()
+	s.Operations[1].Run = func(c protocol.Node, t *sim.Task, a protocol.Args) (string, error) {
+		n := a.Int(0)
+		a[0] = "used"
+		return echo(c, t, n)
+	}
+	if got := outcome(t, s, "A echo 3 => 3"); !strings.HasPrefix(got, "pass") {
+		t.Error(got)
+	}
+}
