@@ -95,7 +95,8 @@ func (f *fuzzFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 	if c.Target, err = f.targetOf(append(args, "")[0]); err != nil {
 		return err
 	}
-	f.files, err = output.Plan(args, output.File{Path: f.junit, Kind: output.JUnit}, output.File{Path: f.out, Kind: output.Folder})
+	f.files, err = output.Plan(args,
+		output.File{Path: f.junit, Kind: output.JUnit}, output.File{Path: f.out, Kind: output.Folder}, output.File{Path: f.corpus, Kind: output.Folder})
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,10 @@ package output
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +26,8 @@ type Set struct {
 	files  []File
 }
 
-// Plan returns the set of those files, or an error if writing one of them would lose anything. It changes nothing on disk.
+// Plan returns the set of those files, or an error if writing one of them would lose anything, or if its folder is missing.
+// It changes nothing on disk.
 func Plan(inputs []string, files ...File) (*Set, error) {
 	s := &Set{inputs: inputs}
 	for _, f := range files {
@@ -53,14 +56,27 @@ func (s *Set) check(i int) error {
 		}
 	}
 	for j, other := range s.files {
-		if j != i && place.is(locate(other.Path)) {
+		bothFolders := f.Kind.isFolder && other.Kind.isFolder
+		if j != i && !bothFolders && place.is(locate(other.Path)) {
 			return fmt.Errorf("it is also this command's %s, and one output would replace the other", other.Kind.noun)
 		}
 	}
 	if place.holds(os.Stdout) || place.holds(os.Stderr) {
 		return errors.New("the command's own printing is redirected there")
 	}
+	if folder := filepath.Dir(place.path); !f.Kind.isFolder && !s.willHave(folder) {
+		return fmt.Errorf("there is no folder %s", folder)
+	}
 	return f.Kind.mayTake(place)
+}
+
+// willHave reports whether a folder exists, or is one that the command makes: a planned folder, or a parent of one.
+func (s *Set) willHave(folder string) bool {
+	const separator = string(filepath.Separator)
+	_, err := os.Stat(folder)
+	return !errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(s.files, func(f File) bool {
+		return f.Kind.isFolder && strings.HasPrefix(locate(f.Path).path+separator, folder+separator)
+	})
 }
 
 // A place is where a path leads.

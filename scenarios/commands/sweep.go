@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -77,10 +78,9 @@ func (f *sweepFlags) run(cmd *cobra.Command, files []string) error {
 	} else {
 		err = cli.PrintText(cmd.OutOrStdout(), report.Table())
 	}
+	// One output that cannot be written must not cost the others.
+	err = errors.Join(err, f.files.Render(f.csv, report.CSV), f.files.Render(f.svg, report.SVG), f.saveFailures(cmd, report))
 	if err != nil {
-		return err
-	}
-	if err := f.save(cmd, report); err != nil {
 		return err
 	}
 	return cli.VerdictStatus(report.Verdict)
@@ -120,13 +120,7 @@ func (f *sweepFlags) complete(cmd *cobra.Command, files []string) (err error) {
 	return err
 }
 
-func (f *sweepFlags) save(cmd *cobra.Command, report *sweep.Report) error {
-	if err := f.files.Render(f.csv, report.CSV); err != nil {
-		return err
-	}
-	if err := f.files.Render(f.svg, report.SVG); err != nil {
-		return err
-	}
+func (f *sweepFlags) saveFailures(cmd *cobra.Command, report *sweep.Report) error {
 	for i, v := range report.Variants {
 		if v.Failed == nil || f.out == "" {
 			continue
