@@ -39,7 +39,7 @@ func anomalyRows(h history.History, anomaly report.Anomaly, sectionID string) []
 		return rows
 	}
 	for _, position := range neighbours(h, anomaly.Ops[0].Position, involved) {
-		rows = append(rows, plainRow(h, position))
+		rows = append(rows, row{Op: report.OpAt(h, position)})
 	}
 	layOut(h, rows)
 	return rows
@@ -70,17 +70,10 @@ func neighbours(h history.History, lead int, involved map[int]bool) []int {
 func openingRows(h history.History) []row {
 	rows := make([]row, min(len(h.Ops), mostOpening))
 	for position := range rows {
-		rows[position] = plainRow(h, position)
+		rows[position] = row{Op: report.OpAt(h, position)}
 	}
 	layOut(h, rows)
 	return rows
-}
-
-func plainRow(h history.History, position int) row {
-	op := &h.Ops[position]
-	return row{Op: report.Op{
-		Position: position, Name: h.Name(position), Line: op.Line, Process: op.Process, Outcome: op.Outcome.String(), Steps: op.String(),
-	}}
 }
 
 // layOut sorts rows by their calls and places their bars. Each call and return that is shown gets a

@@ -73,6 +73,16 @@ type Op struct {
 	Steps    string `json:"steps"`
 }
 
+// OpAt describes h.Ops[position]. An operation with a name of its own is shown without its process.
+func OpAt(h history.History, position int) Op {
+	op := &h.Ops[position]
+	shown := Op{position, h.Name(position), op.Line, op.Process, op.Outcome.String(), op.String()}
+	if position < len(h.Names) {
+		shown.Process = history.NoProcess
+	}
+	return shown
+}
+
 // String returns the operation's name, where to find it, and what it did.
 func (op Op) String() string {
 	where := ""
@@ -135,11 +145,7 @@ func (b *Builder) add(a Anomaly, ops []int) {
 	}
 	lines := []string{a.Summary}
 	for _, i := range ops {
-		op := &b.history.Ops[i]
-		shown := Op{i, b.history.Name(i), op.Line, op.Process, op.Outcome.String(), op.String()}
-		if i < len(b.history.Names) {
-			shown.Process = history.NoProcess
-		}
+		shown := OpAt(b.history, i)
 		a.Ops = append(a.Ops, shown)
 		lines = append(lines, shown.String())
 	}

@@ -62,11 +62,6 @@ type Client struct {
 	kv         *txnkv.Client // nil until it has connected
 }
 
-// Driver is the Fleet as a driver.Driver.
-func (f *Fleet) Driver(host *world.Host, c *config.Config, cluster driver.Cluster) driver.Client {
-	return f.New(host, c, cluster)
-}
-
 // New starts a client on a machine that has just booted. Every client of a run has the first one's settings.
 func (f *Fleet) New(host *world.Host, c *config.Config, cluster driver.Cluster) *Client {
 	if f.clients == nil {
