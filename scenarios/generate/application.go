@@ -7,7 +7,6 @@ import (
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/operation"
 	"github.com/txnsim/txnsim/scenarios/app"
-	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -48,12 +47,10 @@ func (g *generator) drawApplication(a *app.App) {
 // An application meets today's TiKV, with its known holes. It tells nobody of its open transactions, and relies on the
 // default gc-life-time instead. And if calls timed out while a store kept them waiting for a lock, little else would happen.
 func (g *generator) keepUsable() {
-	drawn := g.scenario.Settings[:len(g.scenario.Settings)-len(g.Settings)]
-	g.scenario.Settings = slices.DeleteFunc(drawn, func(s harness.Setting) bool {
+	g.scenario.Settings = slices.DeleteFunc(g.scenario.Settings, func(s harness.Setting) bool {
 		return s.Name == "rules" || s.Name == "gc-life-time" || s.Name == "rpc-timeout"
 	})
 	g.set("rpc-timeout", max(g.times["rpc-timeout"], 2*g.times["wait-for-lock-timeout"]))
-	g.scenario.Settings = append(g.scenario.Settings, g.Settings...)
 }
 
 // drawSplits puts the first rows in one Region or in several, so that a commit may or may not need more than one store.
@@ -69,7 +66,6 @@ func (g *generator) drawSplits(keys []txn.Key) {
 func (g *generator) drawDeadlines(w *operation.Workload) {
 	w.Hurried = sim.Pick(g, 0, 10, 10, 30)
 	if w.Hurried > 0 {
-		settings, _ := script.Config(g.scenario) // the run reports a setting that is wrong
-		w.Timeout = sim.Pick[time.Duration](g, 4, 8, 32) * settings.WriteLatency()
+		w.Timeout = sim.Pick[time.Duration](g, 4, 8, 32) * g.chosenConfig().WriteLatency()
 	}
 }

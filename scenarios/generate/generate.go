@@ -37,9 +37,16 @@ func draw(system harness.System, c sim.Choices, focus harness.Focus, p *profile)
 	g := &generator{Choices: c, Focus: focus, profile: p, scenario: scenario, cluster: script.LayoutOf(scenario)}
 	if own, ok := system.(app.System); ok && own.App() != nil {
 		g.drawApplication(own.App())
-		return scenario
+	} else {
+		g.drawScenario()
 	}
-	interleaved := !sim.Chance(c, p.loadPercent)
+	// The last value of a setting counts, so the user's follow all that were drawn.
+	scenario.Settings = append(scenario.Settings, focus.Settings...)
+	return scenario
+}
+
+func (g *generator) drawScenario() {
+	interleaved := !g.chance(g.profile.loadPercent)
 	g.drawCluster()
 	g.drawSettings(interleaved)
 	g.drawTransactions()
@@ -54,7 +61,6 @@ func draw(system harness.System, c sim.Choices, focus harness.Focus, p *profile)
 	} else {
 		g.drawLoad()
 	}
-	return g.scenario
 }
 
 type generator struct {

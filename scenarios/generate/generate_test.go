@@ -8,6 +8,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/harness/fuzz"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/generate"
 	"github.com/txnsim/txnsim/scenarios/script"
@@ -90,6 +91,21 @@ func TestSeedsHaveEveryClassOfRun(t *testing.T) {
 		for class := range classes {
 			if found[class] < fewest {
 				t.Errorf("%s: only %d of %d seeds have %s", name, found[class], seeds, class)
+			}
+		}
+	}
+}
+
+func TestTheUsersSettingsOverrideAllThatAreDrawn(t *testing.T) {
+	target := fuzz.Target{System: scenarios.Model, Settings: []string{"scan-batch-size=100", "advance-ts-interval=7s", "locks=pipelined"}}
+	for seed := range sim.Seed(100) {
+		last := map[string]string{}
+		for _, setting := range target.At(seed).Settings {
+			last[setting.Name] = setting.Value
+		}
+		for _, pair := range target.Settings {
+			if name, want, _ := strings.Cut(pair, "="); last[name] != want {
+				t.Errorf("seed %d has %s=%s, not %s", seed, name, last[name], want)
 			}
 		}
 	}

@@ -115,7 +115,6 @@ func (g *generator) drawSettings(interleaved bool) {
 			g.timeouts = append(g.timeouts, value)
 		}
 	}
-	g.scenario.Settings = append(g.scenario.Settings, g.Settings...)
 }
 
 // mostTicksWaited keeps a script from sleeping through a very long timeout of the user's.
@@ -137,11 +136,16 @@ func (g *generator) fitTick(usual time.Duration) {
 	if tickIsChosen {
 		g.tick = chosenTick
 	}
-	chosen, _ := script.Config(&script.Scenario{Settings: g.Settings}) // the run reports a setting that is wrong
-	g.tick = max(g.tick, chosen.RoomyTick()).Round(time.Millisecond)
+	g.tick = max(g.tick, g.chosenConfig().RoomyTick()).Round(time.Millisecond)
 	if !tickIsChosen && g.tick != config.Default().RaftTick {
 		g.set("raft-tick", min(g.tick, config.LongestRaftTick))
 	}
+}
+
+// chosenConfig returns the defaults with the user's settings. It has the run's latencies, since none is drawn.
+func (g *generator) chosenConfig() *config.Config {
+	chosen, _ := script.Config(&script.Scenario{Settings: g.Settings}) // the run reports a setting that is wrong
+	return &chosen
 }
 
 // chosenTime returns the user's value of a setting that is a time.
