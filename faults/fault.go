@@ -24,6 +24,10 @@ func Word(text string) string {
 	if text != "" && !strings.HasPrefix(text, "=>") && !strings.ContainsFunc(text, special) {
 		return text
 	}
+	return quoted(text)
+}
+
+func quoted(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 }
 

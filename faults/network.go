@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -106,7 +107,23 @@ func narrower(sides [][]string, between func(sides [][]string) Step) []Step {
 	return simpler
 }
 
-func joinNames(names []string) string { return Word(strings.Join(names, ",")) }
+func joinNames(names []string) string {
+	items := make([]string, len(names))
+	for i, name := range names {
+		items[i] = listItem(name)
+	}
+	return cmp.Or(strings.Join(items, ","), Word(""))
+}
+
+// listItem quotes the argument of an alias such as leader(KEY) by itself, if its parentheses could hide where the alias ends.
+func listItem(name string) string {
+	alias, rest, _ := strings.Cut(name, "(")
+	argument, closed := strings.CutSuffix(rest, ")")
+	if closed && strings.ContainsAny(argument, "()") {
+		return Word(alias+"(") + quoted(argument) + ")"
+	}
+	return Word(name)
+}
 
 // Flaky makes the network lose, duplicate or delay some of its messages.
 type Flaky world.Flakiness

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/harness/syntax"
 	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -68,8 +69,8 @@ type Layout interface {
 type Aliases interface {
 	// Spell returns a name in the letter case that the system uses.
 	Spell(who string) string
-	// Split cuts a list such as s1,s2 into its names, and spells each.
-	Split(list string) []string
+	// Split cuts a list such as s1,s2 into its names.
+	Split(list syntax.Word) []string
 	// Rename shows r the name, or the names inside it.
 	Rename(who string, r faults.Renamer) string
 	// IsAlias reports whether who can stand for different machines during one run.

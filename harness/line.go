@@ -198,14 +198,14 @@ func (l *Line) spellMachine(who string) string {
 
 // Machines takes a list of machines, which has commas and no spaces.
 func (l *Line) Machines() []string {
-	return mapSlice(l.Catalog.splitMachines(l.Text("a list such as s1,s2")), l.spellMachine)
+	return mapSlice(l.Catalog.splitMachines(l.Next("a list such as s1,s2")), l.spellMachine)
 }
 
-func (g *Grammar) splitMachines(list string) []string {
+func (g *Grammar) splitMachines(list syntax.Word) []string {
 	if g.Aliases != nil {
 		return g.Aliases.Split(list)
 	}
-	return strings.Split(list, ",")
+	return strings.Split(list.Text, ",")
 }
 
 // moment stops at the first word that is not NAME=VALUE, where an armed step starts.

@@ -29,6 +29,8 @@ type Word struct {
 	// nameEnd is one more than the index in Text of the first = outside quotes, or zero if there is none.
 	nameEnd     int
 	valueQuoted bool
+	// quotes has, in order, the index in Text at which each quote opened or closed.
+	quotes []int
 }
 
 // Pair returns the word NAME=VALUE.
@@ -56,6 +58,15 @@ func (w Word) Cut() (name, value string, ok bool) {
 		return strings.Cut(w.Text, "=")
 	}
 	return w.Text[:w.nameEnd-1], w.Text[w.nameEnd:], true
+}
+
+// QuoteAt returns the end of the quoted part of Text that starts at that index, if one does.
+func (w Word) QuoteAt(start int) (end int, found bool) {
+	i, found := slices.BinarySearch(w.quotes, start)
+	if !found || i%2 != 0 {
+		return 0, false
+	}
+	return w.quotes[i+1], true
 }
 
 func (w Word) is(mark string) bool { return !w.Quoted && w.Text == mark }
@@ -113,6 +124,7 @@ func cutWord(line string) (w Word, rest string, err error) {
 		case line[i] == '"':
 			inQuotes = !inQuotes
 			w.Quoted = true
+			w.quotes = append(w.quotes, text.Len())
 			w.valueQuoted = w.HasValue()
 			continue
 		case inQuotes && (strings.HasPrefix(line[i:], `\"`) || strings.HasPrefix(line[i:], `\\`)):

@@ -1,11 +1,13 @@
 package script
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	"github.com/txnsim/txnsim/faults"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/harness/syntax"
 	"github.com/txnsim/txnsim/node"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -72,18 +74,53 @@ func (aliases) Spell(who string) string {
 }
 
 // Split cuts a list at its commas, apart from those in the key of a leader.
-func (aliases) Split(list string) (names []string) {
-	start := 0
+func (aliases) Split(list syntax.Word) (names []string) {
+	for start := 0; start <= len(list.Text); {
+		name, _, _ := strings.Cut(list.Text[start:], ",")
+		if startsLeader(name) {
+			name = leaderAt(list, start)
+		}
+		names = append(names, name)
+		start += len(name) + len(",")
+	}
+	return names
+}
+
+// leaderAt returns the alias that starts at that index of a list. A key in quotes of its own ends where they do.
+func leaderAt(list syntax.Word, start int) string {
+	end, quoted := list.QuoteAt(start + len(leaderPrefix))
+	if quoted && closesAlias(list.Text[end:]) {
+		return list.Text[start : end+1]
+	}
+	return leadingLeader(list.Text[start:])
+}
+
+// leadingLeader returns the alias that a list starts with: up to the parenthesis that matches its own.
+// A key need not have its parentheses in pairs. So if none matches before the next alias, the first that can end it does.
+func leadingLeader(list string) string {
+	shortest := ""
+	depth := 0
 	for i := range len(list) {
-		name := list[start:i]
-		insideKey := startsLeader(name) && !strings.HasSuffix(name, ")")
-		if list[i] == ',' && !insideKey {
-			names = append(names, name)
-			start = i + 1
+		switch list[i] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		if closesAlias(list[i:]) {
+			if depth <= 0 {
+				return list[:i+1]
+			}
+			shortest = cmp.Or(shortest, list[:i+1])
+		}
+		if shortest != "" && list[i] == ',' && startsLeader(list[i+1:]) {
+			break
 		}
 	}
-	return append(names, list[start:])
+	return cmp.Or(shortest, list)
 }
+
+func closesAlias(rest string) bool { return rest == ")" || strings.HasPrefix(rest, "),") }
 
 func (aliases) Rename(who string, r faults.Renamer) string {
 	if key, ok := LeaderKey(who); ok {

@@ -33,7 +33,7 @@ func checkRoundTrip(t rapid.TB, s *Scenario) {
 // awkward draws text from pieces that mean something to the parser.
 var awkward = rapid.Custom(func(t *rapid.T) string {
 	pieces := []string{
-		"k", "é", "键", " ", "\t", `"`, `\`, "#", "&", "=>", "=", ",", "(", ")", "\x7f", "\ufeff",
+		"k", "é", "键", " ", "\t", `"`, `\`, "#", "&", "=>", "=", ",", "(", ")", "),", "leader(", "\x7f", "\ufeff",
 		"nowait", "Latest", "read-first", "unlocked", "none", "memory", "start=1", "begin",
 	}
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 3).Draw(t, "pieces"), "")
@@ -44,7 +44,7 @@ func drawScenario(t *rapid.T) *Scenario {
 	key := func() txn.Key { return txn.Key(text()) }
 	ts := func() txn.Timestamp { return txn.Timestamp(rapid.Uint64().Draw(t, "ts")) }
 	coin := func() bool { return rapid.Bool().Draw(t, "coin") }
-	client, rule := strings.ReplaceAll(text(), ",", ";"), text()
+	client, rule := strings.NewReplacer(",", ";", "leader(", "(").Replace(text()), text()
 	moment := faults.Moment{Point: "Prewrite.request", By: client, Key: text()}
 
 	s := mustParse(t, prelude)
@@ -68,6 +68,7 @@ func drawScenario(t *rapid.T) *Scenario {
 		{Action: ExpectRecord{Key: key(), TS: ts()}},
 		hurts(faults.Crash{Who: LeaderOf(key())}),
 		hurts(faults.Cut{From: []string{client, "pd"}, To: []string{"s1"}}),
+		hurts(faults.Cut{From: []string{LeaderOf(key()), client, LeaderOf(key())}, To: []string{LeaderOf(key())}}),
 		hurts(faults.Release{Name: rule}),
 		sends(&txn.Prewrite{Keys: keys(key()), Primary: key(), Start: ts(), ForUpdate: ts(), Mutations: []txn.Mutation{{Value: text()}}}),
 	}
