@@ -48,6 +48,16 @@ func (p *Plan) HasDefect(name string) bool {
 // Clone returns a copy that shares nothing with p that can change.
 func (p *Plan) Clone() *Plan { return p.Rename(sameName) }
 
+// WithoutComments returns a copy that has no comments.
+func (p *Plan) WithoutComments() *Plan {
+	bare := p.Clone()
+	bare.Comments = nil
+	for i := range bare.Steps {
+		bare.Steps[i].Comments = nil
+	}
+	return bare
+}
+
 func sameName(_ faults.Role, name string) string { return name }
 
 // Rename returns a copy in which each machine, key, value and rule has the name that r gives it.

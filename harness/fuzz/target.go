@@ -165,11 +165,8 @@ func (t Target) contentDigest() string {
 	if t.Scenario == nil {
 		return ""
 	}
-	s := t.Scenario.Clone()
-	s.Seed, s.Comments = 0, nil
-	for i := range s.Steps {
-		s.Steps[i].Comments = nil
-	}
+	s := t.Scenario.WithoutComments()
+	s.Seed = 0
 	sum := sha256.Sum256([]byte(s.String()))
 	return fmt.Sprintf("%.8x", sum[:])
 }

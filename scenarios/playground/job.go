@@ -56,7 +56,7 @@ func newJob(request Request) (*job, error) {
 		return nil, err
 	}
 	j.challenge = lesson.Challenge
-	if act != nil && withoutComments(j.plan()) != withoutComments(act.Scenario) {
+	if act != nil && j.plan().WithoutComments().String() != act.Scenario.WithoutComments().String() {
 		j.edited = true
 		dropNarration(j.target.Scenario, act.Scenario)
 	}
@@ -78,15 +78,6 @@ func lessonOf(request Request) (*learn.Lesson, *learn.Act, error) {
 		return nil, nil, fmt.Errorf("the lesson has no run %d", request.Act+1)
 	}
 	return lesson, &lesson.Acts[request.Act], nil
-}
-
-func withoutComments(plan *harness.Plan) string {
-	bare := plan.Clone()
-	bare.Comments = nil
-	for i := range bare.Steps {
-		bare.Steps[i].Comments = nil
-	}
-	return bare.String()
 }
 
 // dropNarration removes the lesson's comments, which tell of another run, and keeps the student's own.
