@@ -3,12 +3,8 @@ package jepsen
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/txnsim/txnsim/checker/history"
 )
@@ -63,64 +59,6 @@ func (d datum) atomValue() (history.Value, error) {
 		return history.Value{}, fmt.Errorf("cannot read %v: it is not JSON", d)
 	}
 	return history.Literal(text), nil
-}
-
-// escapes maps the character after a backslash to what the two stand for.
-var escapes = map[byte]byte{'t': '\t', 'r': '\r', 'n': '\n', 'b': '\b', 'f': '\f', '\\': '\\', '"': '"', '\'': '\'', '/': '/'}
-
-func (d datum) stringValue() (history.Value, error) {
-	rest := d[0].text[1 : len(d[0].text)-1]
-	var content strings.Builder
-	for {
-		plain, escaped, found := strings.Cut(rest, `\`)
-		content.WriteString(plain)
-		if !found {
-			return history.String(content.String()), nil
-		}
-		if c, known := escapes[escaped[0]]; known {
-			content.WriteByte(c)
-			rest = escaped[1:]
-			continue
-		}
-		units, after := cutCodeUnits(rest[len(plain):])
-		if len(units) == 0 {
-			return history.Value{}, fmt.Errorf("cannot read %v: it has an unknown escape", d)
-		}
-		writeCodeUnits(&content, units)
-		rest = after
-	}
-}
-
-// writeCodeUnits decodes UTF-16, and gives back the bytes of a binary string that history.Value has escaped.
-func writeCodeUnits(content *strings.Builder, units []uint16) {
-	for i := 0; i < len(units); i++ {
-		r := rune(units[i])
-		if i+1 < len(units) {
-			if pair := utf16.DecodeRune(r, rune(units[i+1])); pair != utf8.RuneError {
-				r = pair
-				i++
-			}
-		}
-		if stray := r - history.StrayByteBase; utf8.RuneSelf <= stray && stray <= math.MaxUint8 {
-			content.WriteByte(byte(stray))
-		} else {
-			content.WriteRune(r)
-		}
-	}
-}
-
-// cutCodeUnits takes a whole run of \uXXXX escapes from the start of text, since one character may need two.
-func cutCodeUnits(text string) (units []uint16, rest string) {
-	const length = len(`\uXXXX`)
-	for len(text) >= length && strings.HasPrefix(text, `\u`) {
-		unit, err := strconv.ParseUint(text[len(`\u`):length], 16, 16)
-		if err != nil {
-			break
-		}
-		units = append(units, uint16(unit))
-		text = text[length:]
-	}
-	return units, text
 }
 
 type entry struct{ key, value history.Value }
