@@ -9,6 +9,7 @@ import (
 
 	"github.com/txnsim/txnsim/harness"
 	"github.com/txnsim/txnsim/harness/fuzz"
+	"github.com/txnsim/txnsim/internal/spelling"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -46,7 +47,19 @@ func (f *ScenarioFlags) registerFocus() {
 }
 
 func (f *ScenarioFlags) registerAllow() {
-	f.cmd.Flags().StringSliceVar(&f.allowed, "allow", nil, "count violations of this `KIND`, and go on; repeats")
+	f.cmd.Flags().StringArrayVar(&f.allowed, "allow", nil, "count violations of this `KIND`, and go on; repeats")
+}
+
+// allowedKinds takes each value of --allow as a list, unless all of it names a kind: a user's own rule may have a comma in its name.
+func (f *ScenarioFlags) allowedKinds() (kinds []string) {
+	for _, value := range f.allowed {
+		if _, err := spelling.Spell("violation", value, f.system.Catalog().KindNames()); err == nil {
+			kinds = append(kinds, value)
+		} else if value != "" {
+			kinds = append(kinds, strings.Split(value, ",")...)
+		}
+	}
+	return kinds
 }
 
 // target applies the flags to a scenario or, if that is nil, to generated ones.
@@ -55,7 +68,7 @@ func (f *ScenarioFlags) target(s *harness.Plan) (fuzz.Target, error) {
 	if f.cmd.Flags().Changed("model") {
 		settings = append(settings, modelSetting+"="+f.model)
 	}
-	return fuzz.Target{System: f.system, Scenario: s, Settings: settings, Defects: f.defects, Focus: f.focus, Without: f.without, Allow: f.allowed}.Checked()
+	return fuzz.Target{System: f.system, Scenario: s, Settings: settings, Defects: f.defects, Focus: f.focus, Without: f.without, Allow: f.allowedKinds()}.Checked()
 }
 
 // targetOf is target for the scenario of a file, or for generated ones if path is empty.
