@@ -30,7 +30,7 @@ func TestTheStoryShowsTheBug(t *testing.T) {
 	}
 	inOrder := regexp.MustCompile(`(?s)` + strings.Join([]string{
 		`is held`, `c1#3 ends increment => 2`, `token 1, count 1\) from c1 reaches storage at last`, `\? Without the defect`,
-		`Broken rule: lost-increment`,
+		`Broken rule: lost-increment`, `c1#3 and the checker both counted to 2`,
 	}, ".*"))
 	if !inOrder.MatchString(text.String()) {
 		t.Errorf("the story does not match %s:\n%s", inOrder, &text)

@@ -32,7 +32,7 @@ func countsDiffer(operations []protocol.Record) error {
 			continue
 		}
 		if first, twice := seen[op.Result]; twice {
-			return protocol.Blame(fmt.Errorf("%s and %s both counted to %s", first.Client, op.Client, op.Result), first, op)
+			return protocol.Blame(fmt.Errorf("%s and %s both counted to %s", first, op, op.Result), first, op)
 		}
 		seen[op.Result] = op
 	}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,7 +36,11 @@ type Record struct {
 
 	id    harness.TxnID
 	ended sim.Time
+	label string
 }
+
+// String names the operation as reports and stories do: c1, or c1#2 if its client has several.
+func (r Record) String() string { return cmp.Or(r.label, r.Client) }
 
 // OK reports whether the operation succeeded.
 func (r Record) OK() bool { return r.Outcome == history.OK }
@@ -62,6 +67,9 @@ func (b *blame) Unwrap() error { return b.error }
 func (in *instance[C]) Check() (unchecked string) {
 	in.count()
 	in.checkPoints()
+	for i, name := range namesOf(in.records) {
+		in.records[i].label = name
+	}
 	for _, check := range in.spec.Checks {
 		v, err := harness.ApplyRule(byProtocol, check.Name, func() error { return check.Holds(slices.Clone(in.records)) })
 		if err != nil {
