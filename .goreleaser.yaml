@@ -27,8 +27,8 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    # The docs show images from their folders, and run scenarios from testdata.
-    files: [LICENSE, README.md, CHANGELOG.md, docs, testdata, site]
+    # The docs show images from their folders, and run or link to the scenarios and the example.
+    files: [LICENSE, README.md, CHANGELOG.md, docs, testdata, clientgo/testdata, scenarios/app/example_test.go, site]
 
 checksum:
   name_template: checksums.txt
