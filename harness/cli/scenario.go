@@ -68,7 +68,8 @@ func (f *ScenarioFlags) target(s *harness.Plan) (fuzz.Target, error) {
 	if f.cmd.Flags().Changed("model") {
 		settings = append(settings, modelSetting+"="+f.model)
 	}
-	return fuzz.Target{System: f.system, Scenario: s, Settings: settings, Defects: f.defects, Focus: f.focus, Without: f.without, Allow: f.allowedKinds()}.Checked()
+	t := fuzz.Target{System: f.system, Scenario: s, Settings: settings, Defects: f.defects, Focus: f.focus, Without: f.without, Allow: f.allowedKinds()}
+	return t.Checked()
 }
 
 // targetOf is target for the scenario of a file, or for generated ones if path is empty.
