@@ -133,7 +133,7 @@ func (f Fault) reread(c *Catalog) error {
 		l.Failf("%s would be read back with other names", f)
 	}
 	if verb != "release" && slices.ContainsFunc(words[1:], hasEmptyName) {
-		l.Failf("a machine's name cannot be empty")
+		l.Failf("a machine's name cannot be empty; write a list with no spaces, as in s1,s2")
 	}
 	return l.Err()
 }

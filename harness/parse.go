@@ -121,18 +121,18 @@ func (p *parser) parseLine(text string) error {
 	if p.catalog.isSetUp(verb) {
 		p.setUp(line)
 	} else {
-		p.step(line)
+		p.step(line, words)
 	}
 	line.End()
 	p.started = true
 	p.pastTop = p.pastTop || verb != "format"
 	p.comments = nil
-	return line.Err()
+	return explainSlip(line.Err(), words)
 }
 
-func (p *parser) step(line *Line) {
+func (p *parser) step(line *Line, words []syntax.Word) {
 	step := line.step()
-	step.Doubt = line.Doubt
+	step.Doubt = cmp.Or(line.Doubt, lostResult(step, words))
 	split := p.firstParagraph
 	switch {
 	case p.started:

@@ -154,12 +154,23 @@ func doubt(item Word, what string, options []Option) string {
 		if meant != "" {
 			meant = "a valid use of the option " + meant
 		}
+	default:
+		for _, o := range options {
+			if !o.valued && item.Keyword() != o.name && sameLetters(item.Text, o.name) {
+				meant = "the option " + o.name
+			}
+		}
 	}
 	if meant == "" {
 		return ""
 	}
 	return fmt.Sprintf("%.64q was taken as %s, but looks like a slip for %s; mend it, or put it in quotes", item.Text, what, meant)
 }
+
+// sameLetters reports whether two words differ only in case, hyphens and underscores, as no-wait and nowait do.
+func sameLetters(a, b string) bool { return strings.EqualFold(joiners.Replace(a), joiners.Replace(b)) }
+
+var joiners = strings.NewReplacer("-", "", "_", "")
 
 // Options takes the rest of a step's words as options.
 func (c *Cursor) Options(options ...Option) OptionSet {

@@ -26,6 +26,8 @@ const maxWords = 2_000_100
 type Word struct {
 	Text   string
 	Quoted bool // in whole or in part
+	// Comment is the line's comment, with its #, if that follows the word with no space.
+	Comment string
 	// nameEnd is one more than the index in Text of the first = outside quotes, or zero if there is none.
 	nameEnd     int
 	valueQuoted bool
@@ -138,6 +140,9 @@ func cutWord(line string) (w Word, rest string, err error) {
 		return w, "", errors.New("a quote is not closed")
 	}
 	w.Text = text.String()
+	if strings.HasPrefix(line[i:], "#") {
+		w.Comment = line[i:]
+	}
 	return w, line[i:], nil
 }
 
@@ -145,7 +150,8 @@ func cutWord(line string) (w Word, rest string, err error) {
 func Quote[T ~string](text T, keywords ...string) string {
 	plain := string(text)
 	word := faults.Word(plain)
-	ambiguous := strings.Contains(plain, "=") || looksLikeArrow(plain) || slices.Contains(keywords, strings.ToLower(plain))
+	likeKeyword := slices.ContainsFunc(keywords, func(keyword string) bool { return sameLetters(strings.ToLower(plain), keyword) })
+	ambiguous := strings.Contains(plain, "=") || looksLikeArrow(plain) || likeKeyword
 	if word == plain && ambiguous {
 		return `"` + word + `"`
 	}

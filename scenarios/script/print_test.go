@@ -34,7 +34,7 @@ func checkRoundTrip(t rapid.TB, s *Scenario) {
 var awkward = rapid.Custom(func(t *rapid.T) string {
 	pieces := []string{
 		"k", "é", "键", " ", "\t", `"`, `\`, "#", "&", "=>", "=", ",", "(", ")", "),", "leader(", "\x7f", "\ufeff",
-		"nowait", "Latest", "read-first", "unlocked", "none", "memory", "start=1", "begin",
+		"nowait", "no-wait", "Latest", "read-first", "unlocked", "none", "memory", "start=1", "begin",
 	}
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 3).Draw(t, "pieces"), "")
 })

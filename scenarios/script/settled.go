@@ -142,39 +142,47 @@ func (a ExpectTotal) Start(e *harness.Env, step harness.Step) *harness.Activity 
 		}
 	}
 	cluster := clusterOf(e)
-	cluster.WhenSettled(step, func(settled Settled) string { return a.test(settled, cluster) })
+	cluster.WhenSettled(step, func(settled Settled) string {
+		wrong, written := a.test(settled, cluster)
+		switch {
+		case written:
+			return wrong
+		case a.Total != 0:
+			return neverWritten
+		}
+		e.Note("%s: %s", e.Where(step), neverWritten)
+		return ""
+	})
 	return nil
 }
 
+const neverWritten = "none of them was ever written"
+
 // test starts at the first commit that touches one of the keys, so that a transaction may open the accounts.
-func (a ExpectTotal) test(settled Settled, cluster Cluster) string {
+func (a ExpectTotal) test(settled Settled, cluster Cluster) (wrong string, written bool) {
 	watched := map[txn.Key]bool{}
 	for _, key := range a.Keys {
 		watched[key] = true
 	}
 	total, want := new(big.Int), big.NewInt(int64(a.Total))
-	opened := false
 	for snapshot := range settled.Timeline.Snapshots() {
 		for _, change := range snapshot.Changes {
 			if !watched[change.Key] {
 				continue
 			}
-			opened = true
+			written = true
 			before, _ := numberIn(change.Old)
 			after, isNumber := numberIn(change.New)
 			if !isNumber {
-				return fmt.Sprintf("at %s, %s is no whole number", snapshot.TS, Row{change.Key, change.New})
+				return fmt.Sprintf("at %s, %s is no whole number", snapshot.TS, Row{change.Key, change.New}), true
 			}
 			total.Add(total, after.Sub(after, before))
 		}
-		if opened && total.Cmp(want) != 0 {
-			return fmt.Sprintf("they add up to %s once %s has committed, at %s", total, cluster.Owner(snapshot.Txns[0]), snapshot.TS)
+		if written && total.Cmp(want) != 0 {
+			return fmt.Sprintf("they add up to %s once %s has committed, at %s", total, cluster.Owner(snapshot.Txns[0]), snapshot.TS), true
 		}
 	}
-	if total.Cmp(want) != 0 {
-		return "none of them was ever written"
-	}
-	return ""
+	return "", written
 }
 
 // Rename implements harness.Action.
