@@ -29,7 +29,7 @@ const asWritten = "As written"
 
 // chooseOther returns the run to compare with, or nil.
 func (o Options) chooseOther(ctx context.Context, run *transcript.Transcript) (*otherRun, error) {
-	if len(o.Against) > 0 || o.AgainstSeed != nil {
+	if o.namesOther() {
 		named := o.named(run.Plan)
 		if err := named.plan.Validate(); err != nil {
 			return nil, fmt.Errorf("the run to compare with: %w", err)
@@ -67,6 +67,8 @@ func repairedOrNearest(ctx context.Context, run *transcript.Transcript) (*otherR
 	return repaired, nil
 }
 
+func (o Options) namesOther() bool { return len(o.Against) > 0 || o.AgainstSeed != nil }
+
 func (o Options) named(plan *harness.Plan) *otherRun {
 	other := &otherRun{plan: plan.Clone(), ownLabel: asWritten}
 	var changes []string
@@ -93,9 +95,9 @@ func withoutDefects(plan *harness.Plan) *otherRun {
 	return other
 }
 
-// record runs the plan.
+// record runs the plan. It keeps what a comparison needs, whatever the purpose.
 func (o *otherRun) record(ctx context.Context, purpose transcript.Purpose) (*otherRun, error) {
-	run, err := transcript.Of(ctx, o.plan, purpose)
+	run, err := transcript.Of(ctx, o.plan, min(purpose, transcript.ForText))
 	if err != nil {
 		return nil, err
 	}

@@ -47,20 +47,39 @@ func Tell(ctx context.Context, plan *harness.Plan) (*Story, error) { return Opti
 
 // Tell is the function Tell, with these options. It also fails if they make the plan invalid.
 func (o Options) Tell(ctx context.Context, plan *harness.Plan) (*Story, error) {
-	run, err := transcript.Of(ctx, plan, o.Purpose)
+	run, err := transcript.Of(ctx, plan, o.firstPurpose(plan))
 	if err != nil {
 		return nil, err
+	}
+	other, err := o.chooseOther(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if other == nil {
+		return newStory(run, run.Result), nil
+	}
+	if run.Purpose != other.run.Purpose {
+		if run, err = transcript.Of(ctx, plan, other.run.Purpose); err != nil {
+			return nil, err
+		}
 	}
 	s := newStory(run, run.Result)
-	s.other, err = o.chooseOther(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	if s.other != nil {
-		s.part()
-		s.focus.widen(s.notes, s.parting)
-	}
+	s.other = other
+	s.part()
+	s.focus.widen(s.notes, s.parting)
 	return s, nil
+}
+
+// firstPurpose leaves out what only a comparison needs, unless there is sure to be one. That is much of a long run's memory.
+// A run that then turns out to need one is recorded again.
+func (o Options) firstPurpose(plan *harness.Plan) transcript.Purpose {
+	switch {
+	case o.Purpose == transcript.ForPage:
+		return transcript.ForPage
+	case o.namesOther() || len(plan.Defects) > 0:
+		return transcript.ForText
+	}
+	return transcript.ForNotes
 }
 
 // TellOnce is Tell with no second run to compare with, for a system whose runs cannot be repeated.

@@ -114,7 +114,7 @@ type Drawing struct {
 
 // AddRow gives the event in hand a row, which Narrator.Draw words if it is needed. Content is a hash of what happened.
 func (t *Transcript) AddRow(content sim.Digest) {
-	if t.begun {
+	if t.begun && t.Purpose != ForNotes {
 		t.addRow(ofEvent, content)
 		t.keep(t.event)
 	}
@@ -137,6 +137,9 @@ func (t *Transcript) keep(e sim.Event) {
 
 // addMessageRow gives a message a row where it arrives, or where it is stopped.
 func (t *Transcript) addMessageRow(p world.Packet) {
+	if t.Purpose == ForNotes {
+		return
+	}
 	if p.Fate == world.Sent || p.Fate == world.Copied {
 		if t.Purpose == ForPage {
 			t.sent[p.ID] = t.events

@@ -93,10 +93,13 @@ type Transcript struct {
 // A Purpose says what a transcript must keep.
 type Purpose uint8
 
-// The purposes. A transcript ForText has the same notes and rows, but cannot Draw them, and so lets the run's events go.
+// The purposes. Each has the same notes, and keeps less than the one before.
 const (
 	ForPage Purpose = iota
+	// ForText has the same rows and board, but cannot Draw them, and so lets the run's events go.
 	ForText
+	// ForNotes has no rows for events, and need have no board. So it cannot be compared with another run.
+	ForNotes
 )
 
 // Of runs a plan. It returns an error only if the system cannot boot, or ctx is done.

@@ -61,7 +61,9 @@ func New(t *transcript.Transcript) *Narrator {
 
 // Read implements transcript.Narrator.
 func (n *Narrator) Read(e sim.Event, note *transcript.Note) {
-	n.cards.read(e)
+	if n.t.Purpose != transcript.ForNotes {
+		n.cards.read(e)
+	}
 	switch e := e.(type) {
 	case harness.ScriptBegan:
 		n.noteFirstLeaders()
