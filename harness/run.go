@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/txnsim/txnsim/faults"
+	"github.com/txnsim/txnsim/internal/heap"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/world"
 )
@@ -99,6 +100,7 @@ func Start(plan *Plan, options Options) *Env {
 	e.Sim.SetChooser(options.Chooser)
 	e.Sim.Limit(options.MaxEvents)
 	e.Sim.SetPulse(options.Pulse)
+	e.Sim.SetChore(heap.CollectWithinRun)
 	if options.Trace != nil {
 		e.Sim.Trace(func(event sim.Event) { options.Trace(e.Sim.Now(), event) })
 	}

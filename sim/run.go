@@ -14,6 +14,9 @@ func (s *Sim) Limit(events uint64) { s.limit = events }
 // HoldTimers says whether timers wait while any work is under way. If they do, how long the work takes decides nothing.
 func (s *Sim) HoldTimers(hold bool) { s.timersWait = hold }
 
+// SetChore makes Run call chore first, and then every few events. It is for the process's own upkeep, and must not touch the run.
+func (s *Sim) SetChore(chore func()) { s.chore = chore }
+
 // Stop ends the run when the current event ends.
 func (s *Sim) Stop() { s.stopped = true }
 
@@ -28,6 +31,9 @@ func (s *Sim) Run(ctx context.Context) error {
 	const stepsPerBatch = 1 << 8 // asking ctx after each step would be slow
 	for {
 		s.pulse.beat(s.now)
+		if s.chore != nil {
+			s.chore()
+		}
 		steps, err := s.runSteps(stepsPerBatch)
 		if err != nil || steps < stepsPerBatch {
 			return err

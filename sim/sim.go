@@ -32,6 +32,7 @@ type Sim struct {
 	events  uint64
 	limit   uint64
 	pulse   *Pulse
+	chore   func()
 	digest  Digest
 	stopped bool
 	failure error // the panic or the limit that ended the run

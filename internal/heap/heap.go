@@ -6,10 +6,16 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 // ballast is never touched, so it takes no real memory.
 var ballast []byte
+
+var (
+	oneCore bool
+	putOff  sync.Once
+)
 
 // Pace lets the heap grow by some tens of megabytes a core between collections, however little of it is live.
 //
@@ -18,6 +24,7 @@ var ballast []byte
 func Pace() {
 	const perCore, mostCores = 48 << 20, 4
 	if os.Getenv("GOGC") == "" {
+		oneCore = runtime.GOMAXPROCS(0) == 1
 		ballast = make([]byte, perCore*min(runtime.GOMAXPROCS(0), mostCores))
 		preferHugePages(len(ballast) * 3 / 2)
 	}
@@ -42,12 +49,32 @@ func CollectBetweenRuns() {
 	if ballast == nil {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	metrics.Read(samples)
-	size, marked := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	marked, grown := measure()
 	room := int64(len(ballast))
-	grown, kept := size-marked, marked-room
-	if grown > room/4+kept {
+	if kept := marked - room; grown > room/4+kept {
 		runtime.GC()
 	}
+}
+
+// CollectWithinRun collects garbage now, if the heap has doubled and there is only one core. Without Pace it does nothing.
+//
+// On one core, a collection that starts by itself gets only a quarter of the time. So it lasts long, the run pays for each pointer
+// that it writes meanwhile, and all that it allocates counts as live. That one is therefore put off, and this one comes first.
+func CollectWithinRun() {
+	const backstopPercent = 200
+	if ballast == nil || !oneCore {
+		return
+	}
+	putOff.Do(func() { debug.SetGCPercent(backstopPercent) })
+	if marked, grown := measure(); grown > marked {
+		runtime.GC()
+	}
+}
+
+// measure returns the bytes that the last collection found live, and by how many the heap has grown since.
+func measure() (marked, grown int64) {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	marked = int64(samples[1].Value.Uint64())
+	return marked, int64(samples[0].Value.Uint64()) - marked
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/internal/heap"
 	"github.com/txnsim/txnsim/scenarios"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/scenarios/sweep/internal/gauge"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, plan Plan) (*Report, error) {
 	done, total := 0, seeds*len(tallies)
 	for n := 0; n < total && running.Err() == nil; n++ {
 		group.Go(func() error {
+			heap.CollectBetweenRuns()
 			variant, nth := n%len(tallies), n/len(tallies)
 			r, err := report.Variants[variant].run(running, plan.First+sim.Seed(nth))
 			if err != nil {
