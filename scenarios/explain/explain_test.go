@@ -68,9 +68,18 @@ func TestGeneratedRuns(t *testing.T) {
 }
 
 func TestAStoryIsTheSameWithoutItsPage(t *testing.T) {
+	// It has no defect, so only its failure shows that there is a run to compare with.
+	unmet, err := harness.Parse(scenarios.Model, "unmet.sim", strings.NewReader("A begin\nA put k 1\nA commit\nB begin\nB get k => none"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	plans := []*script.Scenario{unmet}
 	for seed := range sim.Seed(5) {
 		s := harness.Generate(scenarios.Model, seed+1, harness.Focus{})
+		plans = append(plans, s.Clone(), s)
 		s.Defects = []string{"read-ignores-locks"}
+	}
+	for i, s := range plans {
 		_, want, _ := tell(t, s)
 		told, err := stories.Options{Purpose: transcript.ForText}.Tell(t.Context(), s)
 		if err != nil {
@@ -78,10 +87,10 @@ func TestAStoryIsTheSameWithoutItsPage(t *testing.T) {
 		}
 		var got strings.Builder
 		if err := told.Text(&got, stories.Filter{}); err != nil || got.String() != want {
-			t.Errorf("seed %d: error %v, and\n%s\nin place of\n%s", s.Seed, err, &got, want)
+			t.Errorf("plan %d: error %v, and\n%s\nin place of\n%s", i, err, &got, want)
 		}
 		if told.Page(io.Discard) == nil {
-			t.Errorf("seed %d has a page all the same", s.Seed)
+			t.Errorf("plan %d has a page all the same", i)
 		}
 	}
 }
