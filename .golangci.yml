@@ -74,7 +74,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/world/**"]
           deny: *project
-          allow: [*sim, &world github.com/txnsim/txnsim/world]
+          allow: [*sim, &slab github.com/txnsim/txnsim/internal/slab, &world github.com/txnsim/txnsim/world]
         faults:
           list-mode: lax
           files: ["${base-path}/faults/**"]
@@ -84,7 +84,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/txn/**"]
           deny: *project
-          allow: [*sim, *world, *faults, &slab github.com/txnsim/txnsim/internal/slab, &txn github.com/txnsim/txnsim/txn]
+          allow: [*sim, *world, *faults, *slab, &small github.com/txnsim/txnsim/internal/small, &txn github.com/txnsim/txnsim/txn]
         memlock:
           list-mode: lax
           files: ["${base-path}/memlock/**"]
@@ -104,7 +104,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/checker/invariant/**"]
           deny: *project
-          allow: [*sim, *world, *checker, github.com/txnsim/txnsim/txn$, github.com/txnsim/txnsim/txn/event, github.com/txnsim/txnsim/txn/deadlock]
+          allow: [*sim, *world, *slab, *small, *checker, github.com/txnsim/txnsim/txn$, github.com/txnsim/txnsim/txn/event, github.com/txnsim/txnsim/txn/deadlock]
         harness:
           list-mode: lax
           files: ["${base-path}/harness/**"]

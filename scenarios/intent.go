@@ -25,7 +25,7 @@ func (s *session) intent(step *script.Client) invariant.Intent {
 	case script.Write:
 		intent.Sequential = true
 		if statement.Op == txn.OpInsert {
-			intent.MayKnowValue = intent.MayKnowValue || s.ledger.keys[statement.Key].touched
+			intent.MayKnowValue = intent.MayKnowValue || s.ledger.keys.Get(statement.Key).touched
 		}
 	case script.Commit:
 		intent.Commits, intent.FitsAsync = true, options.Commit == txn.AsyncCommit && s.ledger.fitsAsync()
@@ -36,10 +36,10 @@ func (s *session) intent(step *script.Client) invariant.Intent {
 // fitsAsync reports whether the transaction is far within the limits of async commit, and has no key that it may only check.
 func (l *ledger) fitsAsync() bool {
 	const mostKeys, longestKey = 32, 64
-	for key := range l.keys { //simvet:ignore the answer is the same in any order
+	for key := range l.keys.Keys() {
 		if len(key) > longestKey {
 			return false
 		}
 	}
-	return len(l.keys) <= mostKeys && len(l.inserts) == 0
+	return l.keys.Len() <= mostKeys && len(l.inserts) == 0
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/world"
 )
@@ -10,7 +11,7 @@ import (
 type ledger struct {
 	options txn.Options
 	start   txn.Timestamp
-	keys    map[txn.Key]keyUse
+	keys    small.Map[txn.Key, keyUse]
 	// inserts are the keys whose absence only the commit checks, in the order of their statements.
 	inserts []txn.Key
 	// commitAcknowledged is set once a store has accepted a Commit request, so the timestamp came from the oracle.
@@ -30,10 +31,7 @@ type keyUse struct {
 }
 
 func (l *ledger) reset(options txn.Options, start txn.Timestamp) {
-	if l.keys == nil {
-		l.keys = map[txn.Key]keyUse{}
-	}
-	clear(l.keys)
+	l.keys.Clear()
 	*l = ledger{options: options, start: start, keys: l.keys, inserts: l.inserts[:0]}
 }
 
@@ -52,10 +50,9 @@ func (l *ledger) onReturned(e world.Exchange) {
 			return
 		}
 		for _, key := range command.Keys {
-			use := l.keys[key]
+			use := l.keys.Edit(key)
 			use.granted = max(command.ForUpdate, response.Conflict)
 			use.checked = use.checked || command.MustNotExist
-			l.keys[key] = use
 		}
 	case *txn.Commit:
 		l.commitAcknowledged = l.commitAcknowledged || command.Start == l.start
@@ -65,7 +62,7 @@ func (l *ledger) onReturned(e world.Exchange) {
 // lock notes a successful statement that had to lock key. It returns the timestamp from which the lock
 // keeps other commits off the key, or zero if no store has acknowledged one.
 func (l *ledger) lock(key txn.Key) txn.Timestamp {
-	use := l.keys[key]
+	use := l.keys.Edit(key)
 	switch {
 	case l.options.Optimistic:
 		use.lockedAt = l.start
@@ -73,22 +70,20 @@ func (l *ledger) lock(key txn.Key) txn.Timestamp {
 		use.lockedAt = use.granted
 	}
 	use.touched = true
-	l.keys[key] = use
 	return use.lockedAt
 }
 
 // write notes a successful put, insert or delete.
 func (l *ledger) write(key txn.Key, op txn.Op) {
-	use := l.keys[key]
+	use := l.keys.Edit(key)
 	use.touched, use.deleted = true, op == txn.OpDelete
-	l.keys[key] = use
 }
 
 // deferredChecks returns the inserted keys that a commit proves were absent at the start, and those of them
 // that it does not write, because they were deleted again. A pessimistic lock that makes a key's check takes it over.
 func (l *ledger) deferredChecks() (checked, unwritten []txn.Key) {
 	for _, key := range l.inserts {
-		use := l.keys[key]
+		use := l.keys.Get(key)
 		if use.checked {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/txnsim/txnsim/checker/oracle"
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/node"
 	"github.com/txnsim/txnsim/scenarios/app"
 	"github.com/txnsim/txnsim/sim"
@@ -22,7 +23,7 @@ type recorder struct {
 	history snapshot.History
 	times   []sim.Time // of each moment
 	// committing has the transactions that have asked to commit, and do not know how that ended.
-	committing map[txn.Timestamp]int
+	committing small.Map[txn.Timestamp, int]
 	sawCommit  bool // some store has applied a commit record
 	spareOps   []snapshot.Op
 
@@ -32,7 +33,6 @@ type recorder struct {
 
 func (r *recorder) start(env *harness.Env, load []txn.Pair) {
 	r.env = env
-	r.committing = map[txn.Timestamp]int{}
 	if len(load) == 0 {
 		return
 	}
@@ -96,7 +96,7 @@ func scanOp(scan txn.Scan, pairs []txn.Pair, ts txn.Timestamp) snapshot.Op {
 func (r *recorder) commitCalled(i int, mayCalculate bool, unwritten []txn.Key) {
 	x := &r.history.Txns[i]
 	x.Outcome, x.CommitCalled, x.Calculated = snapshot.Unknown, r.moment(), mayCalculate
-	r.committing[txn.Timestamp(x.Start)] = i
+	*r.committing.Edit(txn.Timestamp(x.Start)) = i
 	for _, key := range unwritten {
 		x.Ops = slices.DeleteFunc(x.Ops, func(op snapshot.Op) bool {
 			return op.Key == string(key) || op.Range != nil && txn.Range{Start: txn.Key(op.Key), End: txn.Key(op.Range.End)}.Contains(key)
@@ -116,11 +116,11 @@ func (r *recorder) committed(i int, commit txn.Timestamp, calculated bool, inser
 // firstCommit returns the timestamp of the first commit record that was applied for a transaction which is
 // still committing, or zero.
 func (r *recorder) firstCommit(start txn.Timestamp) txn.Timestamp {
-	i, committing := r.committing[start]
-	if !committing {
+	i := r.committing.Find(start)
+	if i == nil {
 		return 0
 	}
-	return txn.Timestamp(r.history.Txns[i].Commit)
+	return txn.Timestamp(r.history.Txns[*i].Commit)
 }
 
 func (r *recorder) closeRecord(i int, outcome snapshot.Outcome) {
@@ -133,7 +133,7 @@ func (r *recorder) closeRecord(i int, outcome snapshot.Outcome) {
 	if outcome == snapshot.Aborted {
 		x.Commit = 0
 	}
-	delete(r.committing, txn.Timestamp(x.Start))
+	r.committing.Delete(txn.Timestamp(x.Start))
 }
 
 // onFirstApplied learns the timestamp at which an unknown outcome would have committed: its client's, or its resolver's.
@@ -145,8 +145,8 @@ func (r *recorder) onFirstApplied(modifies []txn.Modify) {
 			continue
 		}
 		r.sawCommit = true
-		if x, open := r.committing[m.Write.Start]; open && r.history.Txns[x].Commit == 0 {
-			r.history.Txns[x].Commit = snapshot.Timestamp(m.Write.TS)
+		if x := r.committing.Find(m.Write.Start); x != nil && r.history.Txns[*x].Commit == 0 {
+			r.history.Txns[*x].Commit = snapshot.Timestamp(m.Write.TS)
 		}
 	}
 }

@@ -184,7 +184,7 @@ func (s *session) Write(t *sim.Task, w script.Write) error {
 	if s.ledger.options.ReadOnly() {
 		return errReadOnly
 	}
-	began, before := s.now(), s.ledger.keys[w.Key]
+	began, before := s.now(), s.ledger.keys.Get(w.Key)
 	err := s.txn.Write(t, w.Op, w.Key, w.Value, w.Unlocked)
 	s.timeLock(began, err)
 	if err != nil {

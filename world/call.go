@@ -43,7 +43,7 @@ func (h *Host) Call(t *sim.Task, to Addr, request Message, timeout time.Duration
 // CallFor is Call on behalf of a caller that may stop waiting by itself. If waits is set, and false when the reply
 // comes, then nobody has received that reply, and the taps see a call with none.
 func (h *Host) CallFor(t *sim.Task, to Addr, request Message, timeout time.Duration, waits func() bool) (Message, error) {
-	c := take(&h.calls)
+	c := h.calls.Take()
 	c.host, c.task, c.done, c.reply = h, t, false, nil
 	began := h.Sim().Now()
 	h.tapSent(to, request, true)
@@ -56,7 +56,7 @@ func (h *Host) CallFor(t *sim.Task, to Addr, request Message, timeout time.Durat
 		inTime = t.ParkFor(deadline - h.Sim().Now())
 	}
 	c.serial++
-	h.calls = append(h.calls, c)
+	h.calls.Return(c)
 	received := c.reply
 	if waits != nil {
 		h.cancellable = slices.DeleteFunc(h.cancellable, func(each cancellableCall) bool { return each.call == c })
@@ -93,7 +93,7 @@ func (h *Host) Reply(to Sender, m Message) {
 	}
 }
 
-// finish gives a call its reply, unless the caller has crashed, timed out or had one already.
+// awaitedBy is false once the caller has crashed, timed out or had a reply.
 func (r callRef) awaitedBy(receiver *Host) bool {
 	return r.call.host == receiver && r.call.serial == r.serial && !r.call.done
 }

@@ -66,7 +66,7 @@ func (o *openedEnvelope) Fire() {
 		h.tapReceived(e.from.Addr, e.message)
 		h.receiver.Receive(Sender{e.from.Addr, e.call}, e.message)
 	}
-	w.spare = append(w.spare, e)
+	w.spare.Return(e)
 }
 
 // MessageOf returns the message that a passage delivers, or nil if it is a stage.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -12,8 +13,8 @@ type Host struct {
 	*sim.Process
 	machine  *Machine
 	receiver Receiver
-	spare    []*stage
-	calls    []*call
+	spare    slab.Spares[stage]
+	calls    slab.Spares[call]
 
 	cancellable []cancellableCall
 	heldStages  int
@@ -46,7 +47,7 @@ func (h *Host) Wall() time.Duration { return h.machine.Clock.Wall() }
 
 // Stage runs next after the short delay of a hand-over between threads. A fault can hold it at point for longer.
 func (h *Host) Stage(point sim.Point, subject sim.Subject, next sim.Handler) {
-	s := take(&h.spare)
+	s := h.spare.Take()
 	s.host, s.point, s.subject, s.next = h, point, subject, next
 	h.Work(latency(h.machine.source, h.machine.world.config.StageLatency), (*dueStage)(s))
 }
@@ -68,7 +69,7 @@ func (d *dueStage) Fire() {
 		return
 	}
 	next := s.next
-	h.spare = append(h.spare, s)
+	h.spare.Return(s)
 	h.proceed(next)
 }
 
@@ -98,15 +99,4 @@ func (h *Host) proceed(next sim.Handler) {
 	} else {
 		h.Soon(next)
 	}
-}
-
-// take reuses a spare value if there is one.
-func take[T any](spare *[]*T) *T {
-	last := len(*spare) - 1
-	if last < 0 {
-		return new(T)
-	}
-	value := (*spare)[last]
-	*spare = (*spare)[:last]
-	return value
 }

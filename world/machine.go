@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/sim"
 )
 
@@ -34,7 +35,7 @@ type World struct {
 	byName   map[string]*Machine
 	services map[string][]Addr
 	network  *sim.Process // carries messages, so that they outlive their senders
-	spare    []*envelope
+	spare    slab.Spares[envelope]
 	flaky    Flakiness
 	packets  PacketID
 	taps     taps

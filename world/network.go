@@ -97,7 +97,7 @@ func (h *Host) post(to Addr, m Message, call callRef, isReply bool) {
 func (m *Machine) post(to Addr, message Message, call callRef, isReply bool) {
 	w := m.world
 	w.packets++
-	e := take(&w.spare)
+	e := w.spare.Take()
 	e.id = w.packets
 	e.from, e.to = m, w.machines[to]
 	e.message, e.call, e.isReply = message, call, isReply
@@ -105,7 +105,7 @@ func (m *Machine) post(to Addr, message Message, call callRef, isReply bool) {
 	e.trace(Sent)
 	if l.cut {
 		e.trace(Lost)
-		w.spare = append(w.spare, e)
+		w.spare.Return(e)
 		return
 	}
 	if w.flaky.Percent > 0 && l.source.Chance(sim.NetworkFault, w.flaky.Percent) {

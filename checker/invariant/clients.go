@@ -8,10 +8,11 @@ package invariant
 //   - It fails a statement only for a reason that the wire shows.
 
 import (
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/slab"
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/world"
@@ -19,8 +20,8 @@ import (
 
 type conduct struct {
 	// transactions has those that are open, or have a lock to release. The others go to spare.
-	transactions  map[txn.Timestamp]*transaction
-	spare         []*transaction
+	transactions  small.Map[txn.Timestamp, *transaction]
+	spare         slab.Spares[transaction]
 	highestIssued txn.Timestamp
 }
 
@@ -42,17 +43,17 @@ type transaction struct {
 	granted, ended, excused bool
 }
 
-type keySet map[txn.Key]struct{}
+type keySet struct{ small.Map[txn.Key, struct{}] }
 
-func (s keySet) add(keys ...txn.Key) {
+func (s *keySet) add(keys ...txn.Key) {
 	for _, key := range keys {
-		s[key] = struct{}{}
+		s.Edit(key)
 	}
 }
 
-func (s keySet) remove(keys []txn.Key) {
+func (s *keySet) remove(keys []txn.Key) {
 	for _, key := range keys {
-		delete(s, key)
+		s.Delete(key)
 	}
 }
 
@@ -64,15 +65,11 @@ type clientRecord struct {
 }
 
 func (c *Checker) noteTransaction(owner world.Addr, start txn.Timestamp, ttl txn.Millis) *transaction {
-	x := c.transactions[start]
+	x := c.transactions.Get(start)
 	if x == nil {
-		if last := len(c.spare) - 1; last >= 0 {
-			x, c.spare = c.spare[last], c.spare[:last]
-		} else {
-			x = &transaction{unreleased: keySet{}}
-		}
+		x = c.spare.Take()
 		*x = transaction{start: start, leastTTL: ttl, unreleased: x.unreleased}
-		c.transactions[start] = x
+		*c.transactions.Edit(start) = x
 	}
 	x.owner = owner
 	x.leastTTL = min(x.leastTTL, ttl)
@@ -80,15 +77,15 @@ func (c *Checker) noteTransaction(owner world.Addr, start txn.Timestamp, ttl txn
 }
 
 func (c *Checker) retireIfDone(x *transaction) {
-	if x.ended && len(x.unreleased) == 0 {
-		delete(c.transactions, x.start)
-		c.spare = append(c.spare, x)
+	if x.ended && x.unreleased.Len() == 0 {
+		c.transactions.Delete(x.start)
+		c.spare.Return(x)
 	}
 }
 
 // mayHaveExpired reports whether any lock of a transaction can have outlived its TTL at a timestamp.
 func (c *Checker) mayHaveExpired(start, now txn.Timestamp) bool {
-	x := c.transactions[start]
+	x := c.transactions.Get(start)
 	return x == nil || now.Physical() > start.Physical()+x.leastTTL
 }
 
@@ -118,7 +115,7 @@ func (c *Checker) onRequestSent(client world.Addr, command txn.Command) {
 // checkMayEnd follows a request that can roll a transaction back, whatever the TTL of its primary.
 func (c *Checker) checkMayEnd(client world.Addr, command txn.Command) {
 	keys, start := command.Subject()
-	x := c.transactions[start]
+	x := c.transactions.Get(start)
 	if !c.JudgeClients || x == nil || x.doomed || start <= c.safePoint {
 		return
 	}
@@ -139,7 +136,7 @@ func (c *Checker) CommitCalled(client world.Addr, start txn.Timestamp) {
 
 func (c *Checker) checkCommitsAbove(command txn.Command, commit txn.Timestamp) {
 	_, start := command.Subject()
-	x := c.transactions[start]
+	x := c.transactions.Get(start)
 	if !c.JudgeClients || x == nil {
 		return
 	}
@@ -155,7 +152,7 @@ func (c *Checker) checkCommitsAbove(command txn.Command, commit txn.Timestamp) {
 
 func (c *Checker) noteRelease(client world.Addr, command txn.Command) {
 	keys, start := command.Subject()
-	if x := c.transactions[start]; x != nil && x.owner == client {
+	if x := c.transactions.Get(start); x != nil && x.owner == client {
 		x.unreleased.remove(keys)
 		c.retireIfDone(x)
 	}
@@ -191,7 +188,7 @@ func (c *Checker) onStoreAnswered(client *clientRecord, response *txn.Response) 
 	default:
 		client.refusals++
 		for _, l := range err.Locks {
-			if x := c.transactions[l.Start]; x != nil && l.TTL == 0 {
+			if x := c.transactions.Get(l.Start); x != nil && l.TTL == 0 {
 				x.doomed = true
 			}
 		}
@@ -202,12 +199,12 @@ func (c *Checker) noteGranted(client *clientRecord, response *txn.Response) {
 	var x *transaction
 	switch command := response.Request.Command.(type) {
 	case *txn.AcquirePessimisticLock:
-		x = c.transactions[command.Start]
+		x = c.transactions.Get(command.Start)
 		if x != nil {
 			x.unreleased.add(command.Keys...)
 		}
 	case *txn.Prewrite:
-		x = c.transactions[command.Start]
+		x = c.transactions.Get(command.Start)
 		if x != nil {
 			x.notePrewritten(command, response, c.highestIssued)
 		}
@@ -235,7 +232,7 @@ func (x *transaction) notePrewritten(command *txn.Prewrite, response *txn.Respon
 // TxnEnded tells the checker that a transaction's client knows it to have committed or aborted.
 // A real client may still send requests for it, so its TTL is then kept.
 func (c *Checker) TxnEnded(start txn.Timestamp) {
-	if x := c.transactions[start]; x != nil && c.JudgeClients {
+	if x := c.transactions.Get(start); x != nil && c.JudgeClients {
 		x.ended = true
 		c.retireIfDone(x)
 	}
@@ -243,11 +240,11 @@ func (c *Checker) TxnEnded(start txn.Timestamp) {
 
 // CheckReleases is for a run that has come to rest.
 func (c *Checker) CheckReleases() {
-	for _, start := range slices.Sorted(maps.Keys(c.transactions)) {
-		x := c.transactions[start]
+	for _, start := range slices.Sorted(c.transactions.Keys()) {
+		x := c.transactions.Get(start)
 		client := c.caller(x.owner)
 		if x.ended && !x.excused && client.calls == 0 && client.setbacks == x.setbacks {
-			key := slices.Sorted(maps.Keys(x.unreleased))[0]
+			key := slices.Sorted(x.unreleased.Keys())[0]
 			c.noteCause(LockAbandoned, on(key, start), "%s has ended with no failed call, but its client never asked to release %q", c.Name(start), key)
 		}
 	}

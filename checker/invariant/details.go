@@ -94,7 +94,7 @@ func (c *Checker) checkLockScan(scan *txn.ScanLock, e *event.Finished) {
 // leader's max_ts, so one that is not synced now, and has had neither since the request came, was not synced then.
 func (c *Checker) checkCalculated(e *event.Finished) {
 	request := e.Response.Request
-	g, received := c.findGroup(request.Region), c.unanswered[request]
+	g, received := c.findGroup(request.Region), c.unanswered.Get(request)
 	if g == nil || received.copies == 0 || g.leader != e.Store || g.electedAt >= received.first {
 		return
 	}

@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -23,18 +24,23 @@ func (c *Checker) Forget() {
 		g.forgotten = true
 		g.commits = slices.DeleteFunc(g.commits, func(commit loggedCommit) bool { return commit.index < g.first })
 	}
-	c.forgottenUpTo = max(c.forgottenUpTo, forgetOldest(c.commitTS))
-	forgetOldest(c.rolledBackPrimary)
-	forgetOldest(c.duties)
-	forgetOldest(c.transactions)
+	for _, start := range oldest(maps.Keys(c.commitTS)) {
+		delete(c.commitTS, start)
+		c.forgottenUpTo = max(c.forgottenUpTo, start)
+	}
+	for _, start := range oldest(maps.Keys(c.rolledBackPrimary)) {
+		delete(c.rolledBackPrimary, start)
+	}
+	for _, start := range oldest(c.duties.Keys()) {
+		c.duties.Delete(start)
+	}
+	for _, start := range oldest(c.transactions.Keys()) {
+		c.transactions.Delete(start)
+	}
 }
 
-// forgetOldest returns the highest start timestamp that it has dropped, or zero.
-func forgetOldest[V any](byStart map[txn.Timestamp]V) (last txn.Timestamp) {
-	starts := slices.Sorted(maps.Keys(byStart))
-	for _, start := range starts[:max(len(starts)-keptByForget, 0)] {
-		delete(byStart, start)
-		last = start
-	}
-	return last
+// oldest returns the start timestamps that Forget does not keep.
+func oldest(starts iter.Seq[txn.Timestamp]) []txn.Timestamp {
+	sorted := slices.Sorted(starts)
+	return sorted[:max(len(sorted)-keptByForget, 0)]
 }

@@ -30,7 +30,7 @@ type gcRound struct {
 
 func (c *Checker) onGCRound(worker world.Addr, safePoint txn.Timestamp) {
 	c.safePoint = max(c.safePoint, safePoint)
-	old := matching(c.keys, txn.Range{}, func(k *keyLocks) bool { return k.durable.prewritten && k.durable.start <= safePoint })
+	old := c.matching(txn.Range{}, func(k *keyLocks) bool { return k.durable.prewritten && k.durable.start <= safePoint })
 	// A prewrite that its leader has yet to apply is still on its way, and can only commit above the safe point.
 	old = slices.DeleteFunc(old, func(key txn.Key) bool { return !c.leaderHasPrewrite(key) })
 	c.round = gcRound{worker: worker, safePoint: safePoint, began: c.Now(), old: old}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/world"
@@ -21,7 +22,7 @@ const heartbeatLifetime = time.Hour
 // client-go sends its PessimisticRollback under the caller's context, which may have ended. So the duty lapses when
 // that statement is refused a key or cancels its request, and returns when it asks for the key again.
 type heartbeats struct {
-	duties map[txn.Timestamp]heartbeatDuty // by start timestamp
+	duties small.Map[txn.Timestamp, heartbeatDuty] // by start timestamp
 }
 
 type heartbeatDuty struct {
@@ -41,15 +42,14 @@ func (c *Checker) renewHeartbeatDuty(client world.Addr, command txn.Command) {
 	switch command := command.(type) {
 	case *txn.AcquirePessimisticLock:
 		if slices.Contains(command.Keys, command.Primary) && !command.OnlyIfExists {
-			c.duties[command.Start] = heartbeatDuty{client: client, forUpdate: command.ForUpdate, renewedAt: c.Now(), delayed: c.caller(client).delayed}
+			*c.duties.Edit(command.Start) = heartbeatDuty{client: client, forUpdate: command.ForUpdate, renewedAt: c.Now(), delayed: c.caller(client).delayed}
 		}
 	case *txn.TxnHeartBeat:
-		duty, open := c.duties[command.Start]
+		duty := c.duties.Find(command.Start)
 		expiry := command.Start.Physical() + command.TTL
-		if open && expiry >= duty.from.Physical()+txn.ToMillis(c.Client.ManagedLockTTL) {
+		if duty != nil && expiry >= duty.from.Physical()+txn.ToMillis(c.Client.ManagedLockTTL) {
 			machine := c.caller(client)
 			duty.renewedAt, duty.delayed, duty.from = c.Now(), machine.delayed, machine.newest
-			c.duties[command.Start] = duty
 		}
 	}
 }
@@ -58,27 +58,25 @@ func (c *Checker) renewHeartbeatDuty(client world.Addr, command txn.Command) {
 func (c *Checker) updateHeartbeatDuty(command txn.Command) {
 	switch command := command.(type) {
 	case *txn.AcquirePessimisticLock:
-		if duty := c.duties[command.Start]; len(duty.refused) > 0 && command.ForUpdate == duty.forUpdate {
+		if duty := c.duties.Find(command.Start); duty != nil && command.ForUpdate == duty.forUpdate {
 			duty.refused = slices.DeleteFunc(duty.refused, func(key txn.Key) bool { return slices.Contains(command.Keys, key) })
-			c.duties[command.Start] = duty
 		}
 	case *txn.Prewrite:
-		delete(c.duties, command.Start)
+		c.duties.Delete(command.Start)
 	case *txn.Rollback:
-		delete(c.duties, command.Start)
+		c.duties.Delete(command.Start)
 	case *txn.PessimisticRollback:
 		// The release of an earlier attempt leaves the lock of a later one alone.
-		if command.ForUpdate >= c.duties[command.Start].forUpdate {
-			delete(c.duties, command.Start)
+		if command.ForUpdate >= c.duties.Get(command.Start).forUpdate {
+			c.duties.Delete(command.Start)
 		}
 	}
 }
 
 // onLockRefused follows a request for locks that has failed, or has had no answer.
 func (c *Checker) onLockRefused(acquire *txn.AcquirePessimisticLock) {
-	if duty, open := c.duties[acquire.Start]; open && duty.forUpdate == acquire.ForUpdate {
+	if duty := c.duties.Find(acquire.Start); duty != nil && duty.forUpdate == acquire.ForUpdate {
 		duty.refused = append(duty.refused, acquire.Keys[0])
-		c.duties[acquire.Start] = duty
 	}
 }
 
@@ -96,8 +94,8 @@ func (c *Checker) mayHaveGivenUp(start txn.Timestamp, duty *heartbeatDuty) bool 
 // checkHeartbeat follows a status check.
 func (c *Checker) checkHeartbeat(check *txn.CheckTxnStatus, status txn.Status) {
 	expired := status == txn.StatusExpired || status == txn.StatusExpiredPessimistic
-	duty, open := c.duties[check.Start]
-	if !open || !expired || check.Now == txn.MaxTimestamp || c.mayHaveGivenUp(check.Start, &duty) {
+	duty := c.duties.Find(check.Start)
+	if duty == nil || !expired || check.Now == txn.MaxTimestamp || c.mayHaveGivenUp(check.Start, duty) {
 		return
 	}
 	client := c.caller(duty.client)

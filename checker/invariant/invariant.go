@@ -208,17 +208,13 @@ type Checker struct {
 // New returns a checker that has seen nothing.
 func New(options Options) *Checker {
 	return &Checker{
-		Options:    options,
-		leases:     leases{timeoutNows: map[timeoutNow]bool{}},
-		outcomes:   outcomes{commitTS: map[txn.Timestamp]txn.Timestamp{}, rolledBackPrimary: map[txn.Timestamp]txn.Key{}},
-		keyTable:   keyTable{keys: map[txn.Key]*keyLocks{}},
-		locking:    locking{firstLocks: map[txn.Timestamp]txn.Timestamp{}},
-		wire:       wire{unanswered: map[*txn.Request]receipt{}},
-		waits:      waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},
-		heartbeats: heartbeats{duties: map[txn.Timestamp]heartbeatDuty{}},
-		conduct:    conduct{transactions: map[txn.Timestamp]*transaction{}},
-		rounds:     rounds{lateKeys: map[replicaKey]bool{}},
-		edges:      edges{undelivered: map[txn.WaitFor]bool{}},
+		Options:  options,
+		leases:   leases{timeoutNows: map[timeoutNow]bool{}},
+		outcomes: outcomes{commitTS: map[txn.Timestamp]txn.Timestamp{}, rolledBackPrimary: map[txn.Timestamp]txn.Key{}},
+		locking:  locking{firstLocks: map[txn.Timestamp]txn.Timestamp{}},
+		waits:    waits{byKey: map[txn.Key][]*wait{}, byWaiter: map[txn.Timestamp][]*wait{}},
+		rounds:   rounds{lateKeys: map[replicaKey]bool{}},
+		edges:    edges{undelivered: map[txn.WaitFor]bool{}},
 	}
 }
 

@@ -3,13 +3,15 @@ package invariant
 import (
 	"slices"
 
+	"github.com/txnsim/txnsim/internal/slab"
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/txn"
 )
 
 // keyTable has what the checker knows of the locks on each key. A key with none has no entry.
 type keyTable struct {
-	keys      map[txn.Key]*keyLocks
-	spareKeys []*keyLocks
+	keys      small.Map[txn.Key, *keyLocks]
+	spareKeys slab.Spares[keyLocks]
 }
 
 // keyLocks is the locks on one key. A lock whose start is zero is no lock.
@@ -27,7 +29,7 @@ var noLocks keyLocks
 
 // locksOn returns a key's entry, which the caller must not change unless it has a lock.
 func (t *keyTable) locksOn(key txn.Key) *keyLocks {
-	if k := t.keys[key]; k != nil {
+	if k := t.keys.Get(key); k != nil {
 		return k
 	}
 	return &noLocks
@@ -35,34 +37,27 @@ func (t *keyTable) locksOn(key txn.Key) *keyLocks {
 
 // edit returns a key's entry, and adds one if it has none. A caller that may leave it with no lock calls tidy.
 func (t *keyTable) edit(key txn.Key) *keyLocks {
-	k := t.keys[key]
-	if k != nil {
-		return k
+	k := t.keys.Edit(key)
+	if *k == nil {
+		*k = t.spareKeys.Take()
+		(*k).key = key
 	}
-	if last := len(t.spareKeys) - 1; last >= 0 {
-		k = t.spareKeys[last]
-		t.spareKeys = t.spareKeys[:last]
-	} else {
-		k = new(keyLocks)
-	}
-	k.key = key
-	t.keys[key] = k
-	return k
+	return *k
 }
 
 // tidy drops an entry that has no lock left.
 func (t *keyTable) tidy(k *keyLocks) {
 	if k.durable.start == 0 && k.held.start == 0 && k.unlocked.start == 0 && len(k.inMemory) == 0 {
-		delete(t.keys, k.key)
-		t.spareKeys = append(t.spareKeys, k)
+		t.keys.Delete(k.key)
+		t.spareKeys.Return(k)
 	}
 }
 
-// matching returns the keys in a range whose values are picked, in order.
-func matching[V any](values map[txn.Key]V, keys txn.Range, picked func(V) bool) []txn.Key {
+// matching returns the keys in a range whose locks are picked, in order.
+func (t *keyTable) matching(keys txn.Range, picked func(*keyLocks) bool) []txn.Key {
 	var found []txn.Key
-	for key, value := range values { //simvet:ignore the keys are sorted below
-		if keys.Contains(key) && picked(value) {
+	for key, k := range t.keys.All() {
+		if keys.Contains(key) && picked(k) {
 			found = append(found, key)
 		}
 	}

@@ -25,8 +25,8 @@ type holding struct {
 
 // excuse gives up the locks in a range that may have been lost, unless they have reached the lock CF.
 func (c *Checker) excuse(keys txn.Range, lost func(holding) bool) {
-	for _, key := range matching(c.keys, keys, func(k *keyLocks) bool { return k.held.start != 0 && lost(k.held) }) {
-		k := c.keys[key]
+	for _, key := range c.matching(keys, func(k *keyLocks) bool { return k.held.start != 0 && lost(k.held) }) {
+		k := c.locksOn(key)
 		if k.durable.start == k.held.start {
 			// The copy in the lock CF may have an older for-update timestamp than the one that was lost.
 			k.held = holding{start: k.held.start, mode: txn.Persistent}
@@ -87,8 +87,8 @@ func (c *Checker) checkKeptUntilPrewrite(store txn.StoreID, region txn.RegionID,
 
 // carried checks that each lock of a range has arrived at the range's new leader.
 func (c *Checker) carried(keys txn.Range, to txn.StoreID, how string, arrived func(*keyLocks) bool) {
-	for _, key := range matching(c.keys, keys, func(k *keyLocks) bool { return k.held.start != 0 }) {
-		k := c.keys[key]
+	for _, key := range c.matching(keys, func(k *keyLocks) bool { return k.held.start != 0 }) {
+		k := c.locksOn(key)
 		switch h := k.held; {
 		case arrived(k):
 			k.held.store = to

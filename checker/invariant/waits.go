@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -46,7 +47,7 @@ type wait struct {
 
 func (c *Checker) onWaiting(e event.Waiting) {
 	command := e.Request.Command.(*txn.AcquirePessimisticLock)
-	if earlier := c.waitsOf(e.Request, command); len(earlier) > 0 && len(earlier) >= c.unanswered[e.Request].copies {
+	if earlier := c.waitsOf(e.Request, command); len(earlier) > 0 && len(earlier) >= c.unanswered.Get(e.Request).copies {
 		// A fair waiter has run again, and found the key taken.
 		c.settleWakeUp(earlier[0])
 		c.endWait(earlier[0])
@@ -98,7 +99,7 @@ func removeWait[K comparable](index map[K][]*wait, at K, w *wait) {
 }
 
 func (c *Checker) forgetWaits(store txn.StoreID) {
-	for _, key := range matching(c.byKey, txn.Range{}, func([]*wait) bool { return true }) {
+	for _, key := range slices.Sorted(maps.Keys(c.byKey)) {
 		for _, w := range c.queue(store, key) {
 			c.endWait(w)
 		}
@@ -172,7 +173,7 @@ func (c *Checker) onAcquireAnswered(store txn.StoreID, command *txn.AcquirePessi
 		return
 	}
 	w := answered[0]
-	_, duplicated := c.unanswered[response.Request]
+	duplicated := c.unanswered.Find(response.Request) != nil
 	switch {
 	case duplicated:
 		for _, each := range answered {

@@ -2,9 +2,9 @@ package invariant
 
 import (
 	"fmt"
-	"maps"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/deadlock"
@@ -14,7 +14,7 @@ import (
 
 // wire is what the network has shown of requests and of the machines that make calls.
 type wire struct {
-	unanswered map[*txn.Request]receipt
+	unanswered small.Map[*txn.Request, receipt]
 	callers    []caller // by address
 }
 
@@ -134,13 +134,12 @@ func (c *Checker) onReceived(from, to world.Addr, m world.Message) {
 }
 
 func (c *Checker) onRequestReceived(store txn.StoreID, request *txn.Request) {
-	received := c.unanswered[request]
+	received := c.unanswered.Edit(request)
 	if received.copies == 0 {
 		received.first, received.leaderApplied = c.Now(), c.leaderApplied(request.Region)
 	}
 	received.store, received.at = store, c.Now()
 	received.copies++
-	c.unanswered[request] = received
 	if prewrite, ok := request.Command.(*txn.Prewrite); ok {
 		c.checkKeptUntilPrewrite(store, request.Region, prewrite)
 		if prewrite.Async || prewrite.OnePC {
@@ -173,7 +172,7 @@ func (c *Checker) Unanswered() string {
 	}
 	var oldest receipt
 	description := ""
-	for request, r := range c.unanswered { //simvet:ignore the least is the same in any order
+	for request, r := range c.unanswered.All() {
 		if description != "" && r.at > oldest.at {
 			continue
 		}
@@ -187,15 +186,15 @@ func (c *Checker) Unanswered() string {
 
 func (c *Checker) onResponse(store txn.StoreID, response *txn.Response) {
 	request := response.Request
-	received := c.unanswered[request]
+	received := c.unanswered.Get(request)
 	received.copies--
 	if received.copies < 0 {
 		c.noteCause(FalseAnswer, about{}, "%s has answered %s's %s twice", store, request.By, request)
 	}
 	if received.copies > 0 {
-		c.unanswered[request] = received
+		*c.unanswered.Edit(request) = received
 	} else {
-		delete(c.unanswered, request)
+		c.unanswered.Delete(request)
 	}
 	if response.Err != nil {
 		c.checkRefusal(store, received, response)
@@ -273,7 +272,7 @@ func (c *Checker) onChanged(e world.Changed) {
 	if store == 0 || store > c.View.LastStore() {
 		return
 	}
-	maps.DeleteFunc(c.unanswered, func(_ *txn.Request, r receipt) bool { return r.store == store })
+	c.unanswered.DeleteFunc(func(_ *txn.Request, r *receipt) bool { return r.store == store })
 	c.forgetWaits(store)
 	c.excuse(txn.Range{}, func(h holding) bool { return h.store == store })
 	c.disturbDetector()

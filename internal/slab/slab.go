@@ -1,12 +1,12 @@
-// Package slab cuts short-lived values from larger blocks, which spares the allocator most of its calls.
-//
-// No value is ever reused. One that stays alive keeps its whole block alive, so blocks are small.
+// Package slab spares the allocator most of its calls for short-lived values.
 package slab
 
 // Blocks double between these numbers of values, since most owners need few.
 const smallest, largest = 4, 32
 
-// An Of hands out zero values of T. The zero Of is ready to use.
+// An Of cuts zero values of T from larger blocks. The zero Of is ready to use.
+//
+// No value is ever reused. One that stays alive keeps its whole block alive, so blocks are small.
 type Of[T any] struct {
 	block []T
 	used  int

@@ -101,16 +101,18 @@ func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a *actio
 }
 
 func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a *action) error {
-	b := c.backoffers.New()
+	b := c.backoffers.Take()
 	*b = *parent
 	err := a.do(t, b, each)
 	switch {
 	case err == nil:
-		return nil
 	case errors.Is(err, errRegroup):
-		return c.doOnKeys(t, *b, each.keys, a)
+		err = c.doOnKeys(t, *b, each.keys, a)
+	default:
+		err = a.fail(each.keys, b, err)
 	}
-	return a.fail(each.keys, b, err)
+	c.backoffers.Return(b)
+	return err
 }
 
 // sendToAll sends one kind of command for every batch of keys. The primary, if there is one, goes first.

@@ -50,8 +50,7 @@ type shared struct {
 
 	requests   slab.Of[txn.Request]
 	batches    slab.Of[batch]
-	backoffers slab.Of[backoffer]
-	entries    slab.Of[bufferEntry]
+	backoffers slab.Spares[backoffer]
 	keyLists   slab.Of[txn.Key]
 }
 

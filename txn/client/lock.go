@@ -42,7 +42,7 @@ func (x *Txn) Lock(t *sim.Task, options LockOptions, keys ...txn.Key) ([]txn.Val
 	}
 	values := make([]txn.Value, len(keys))
 	for i, key := range keys {
-		values[i] = x.buffer[key].value
+		values[i] = x.buffer.Find(key).value
 	}
 	return values, nil
 }
@@ -220,7 +220,7 @@ func (s *lockStatement) acquireBatch(t *sim.Task, b *backoffer, each batch) erro
 
 func (s *lockStatement) command(keys []txn.Key, wait bool) *txn.AcquirePessimisticLock {
 	c := s.client
-	newInsert := s.mustNotExist && s.buffer[keys[0]] == nil
+	newInsert := s.mustNotExist && s.buffer.Find(keys[0]) == nil
 	command := &txn.AcquirePessimisticLock{
 		Keys:         keys,
 		Primary:      s.primary,

@@ -23,7 +23,7 @@ const (
 
 // mutate makes a zero m what the commit does to a key.
 func (x *Txn) mutate(key txn.Key, m *txn.Mutation) {
-	e := x.buffer[key]
+	e := x.buffer.Find(key)
 	switch {
 	case !e.written:
 		m.Op = txn.OpLock
@@ -125,7 +125,7 @@ func (m *committer) checkDeletedInserts(t *sim.Task) error {
 	}
 	var deleted []txn.Key
 	for _, key := range m.keys {
-		if m.awaitsCheck(key) && !m.buffer[key].value.Present {
+		if m.awaitsCheck(key) && !m.buffer.Find(key).value.Present {
 			deleted = append(deleted, key)
 		}
 	}
@@ -155,7 +155,7 @@ func (m *committer) boundCommitTS(t *sim.Task) error {
 func (m *committer) prewrite(t *sim.Task) error {
 	return m.client.doOnKeys(t, m.client.newBackoffer(commitShare), m.keys, &action{
 		do:        m.prewriteBatch,
-		valueSize: func(key txn.Key) int { return len(m.buffer[key].value.Data) },
+		valueSize: func(key txn.Key) int { return len(m.buffer.Find(key).value.Data) },
 		onFailure: m.noteFailure,
 	})
 }

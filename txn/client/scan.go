@@ -16,7 +16,7 @@ func (x *Txn) Scan(t *sim.Task, scan txn.Scan) ([]txn.Pair, error) {
 		return nil, err
 	}
 	for _, key := range x.keys {
-		if e := x.buffer[key]; e.written && e.value.Present && scan.Contains(key) {
+		if e := x.buffer.Find(key); e.written && e.value.Present && scan.Contains(key) {
 			pairs = append(pairs, txn.Pair{Key: key, Value: e.value.Data})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/event"
@@ -22,7 +23,7 @@ type Txn struct {
 	client   *Client
 	began    time.Duration
 	snapshot snapshot
-	buffer   map[txn.Key]*bufferEntry
+	buffer   small.Map[txn.Key, bufferEntry]
 	keys     []txn.Key // Those of buffer, sorted only on demand.
 
 	primary   txn.Key
@@ -86,7 +87,7 @@ func (x *Txn) emit(phase event.Phase) {
 }
 
 // Touches implements sim.Subject, for the transaction's probes.
-func (x *Txn) Touches(key string) bool { return x.buffer[txn.Key(key)] != nil }
+func (x *Txn) Touches(key string) bool { return x.buffer.Find(txn.Key(key)) != nil }
 
 // CausedBy implements sim.Subject.
 func (x *Txn) CausedBy(client string) bool { return x.client.CausedBy(client) }
@@ -98,33 +99,30 @@ func (x *Txn) age() time.Duration { return x.client.host.Now() - x.began }
 
 // entry returns key's entry in the buffer, and adds one if there is none.
 func (x *Txn) entry(key txn.Key) *bufferEntry {
-	if e := x.buffer[key]; e != nil {
-		return e
-	}
-	if x.buffer == nil {
-		const usualKeys = 4
-		x.buffer = map[txn.Key]*bufferEntry{}
+	e := x.buffer.Edit(key)
+	if x.keys == nil {
+		const usualKeys = 2
 		x.keys = x.client.keyLists.Make(usualKeys)[:0]
 	}
-	e := x.client.entries.New()
-	x.buffer[key] = e
-	x.keys = append(x.keys, key)
+	if len(x.keys) < x.buffer.Len() {
+		x.keys = append(x.keys, key)
+	}
 	return e
 }
 
 func (x *Txn) hasWritten(key txn.Key) bool {
-	e := x.buffer[key]
+	e := x.buffer.Find(key)
 	return e != nil && e.written
 }
 
 func (x *Txn) hasLocked(key txn.Key) bool {
-	e := x.buffer[key]
+	e := x.buffer.Find(key)
 	return e != nil && e.locked()
 }
 
 // awaitsCheck reports whether key has been inserted, and nothing has yet shown that it was absent.
 func (x *Txn) awaitsCheck(key txn.Key) bool {
-	e := x.buffer[key]
+	e := x.buffer.Find(key)
 	return e != nil && e.presumeNotExists && !e.locked()
 }
 
@@ -152,7 +150,7 @@ func (x *Txn) Get(t *sim.Task, keys ...txn.Key) ([]txn.Value, error) {
 	values := make([]txn.Value, len(keys))
 	for i, key := range keys {
 		if x.hasWritten(key) {
-			values[i] = x.buffer[key].value
+			values[i] = x.buffer.Find(key).value
 		} else {
 			values[i] = txn.Lookup(pairs, key)
 		}

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"slices"
 
+	"github.com/txnsim/txnsim/internal/slab"
+	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -13,8 +15,8 @@ type latchID uint64
 // latches let one command at a time work on a key. Every command takes them in the same order,
 // and keeps those it has while it waits for the next, so they cannot deadlock.
 type latches struct {
-	queues map[latchID]*latchQueue
-	spare  []*latchQueue
+	queues small.Map[latchID, *latchQueue]
+	spare  slab.Spares[latchQueue]
 	slots  int
 }
 
@@ -66,23 +68,17 @@ func (l *latches) acquire(c *claim) bool {
 }
 
 func (l *latches) queue(id latchID) *latchQueue {
-	q := l.queues[id]
-	if q == nil {
-		if last := len(l.spare) - 1; last >= 0 {
-			q = l.spare[last]
-			l.spare = l.spare[:last]
-		} else {
-			q = new(latchQueue)
-		}
-		l.queues[id] = q
+	q := l.queues.Edit(id)
+	if *q == nil {
+		*q = l.spare.Take()
 	}
-	return q
+	return *q
 }
 
 // handLatchTo gives a woken fair waiter its one latch as soon as the present owner releases it, ahead of the queue.
 // It does not wake the waiter. Where two keys share a slot, the second such waiter queues like anyone else.
 func (l *latches) handLatchTo(waiter *claim) {
-	q := l.queues[waiter.ids[0]]
+	q := l.queues.Get(waiter.ids[0])
 	alreadyHandedOver := len(q.claims) > 1 && !q.claims[1].queued
 	if !alreadyHandedOver {
 		q.claims = slices.Insert(q.claims, 1, waiter)
@@ -97,11 +93,11 @@ func (l *latches) release(c *claim, wake func(sim.Handler)) {
 		held = c.ids[:c.owned+1]
 	}
 	for _, id := range held {
-		q := l.queues[id]
+		q := l.queues.Get(id)
 		q.claims = slices.Delete(q.claims, 0, 1)
 		if len(q.claims) == 0 {
-			delete(l.queues, id)
-			l.spare = append(l.spare, q)
+			l.queues.Delete(id)
+			l.spare.Return(q)
 		} else if next := q.claims[0]; next.queued {
 			wake(next.wake)
 		}

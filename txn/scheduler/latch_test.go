@@ -73,7 +73,7 @@ func (c *contest) check(t *rapid.T) {
 
 func TestLatchesExcludeInOrderAndNeverDeadlock(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := &contest{latches: latches{queues: map[latchID]*latchQueue{}, slots: rapid.IntRange(0, 3).Draw(t, "slots")}}
+		c := &contest{latches: latches{slots: rapid.IntRange(0, 3).Draw(t, "slots")}}
 		for arrivals := rapid.IntRange(1, 20).Draw(t, "commands"); arrivals > 0 || len(c.all) > 0; c.check(t) {
 			if arrivals > 0 && (len(c.all) == 0 || rapid.Bool().Draw(t, "arrives")) {
 				arrivals--
@@ -82,8 +82,8 @@ func TestLatchesExcludeInOrderAndNeverDeadlock(t *testing.T) {
 				c.advance(t)
 			}
 		}
-		if len(c.queues) > 0 {
-			t.Fatalf("%d latches are left", len(c.queues))
+		if c.queues.Len() > 0 {
+			t.Fatalf("%d latches are left", c.queues.Len())
 		}
 	})
 }

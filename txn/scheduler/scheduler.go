@@ -69,9 +69,10 @@ type Scheduler struct {
 	// These are of the command that is running.
 	snapshot mvcc.Snapshot
 	effects  mvcc.Effects
+	// Every command reuses this event, except in a traced run, whose reader may keep it.
+	finished event.Finished
 
-	jobs     slab.Of[job]
-	finishes slab.Of[event.Finished]
+	jobs slab.Of[job]
 }
 
 // New returns a scheduler with nothing to do.
@@ -82,7 +83,7 @@ func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig, rules *tx
 		config:    config,
 		rules:     rules,
 		raftstore: raftstore,
-		latches:   latches{queues: map[latchID]*latchQueue{}, slots: config.LatchSlots},
+		latches:   latches{slots: config.LatchSlots},
 		waiters:   lockwait.New(host, store, config, rules, detector),
 		snapshot:  mvcc.Snapshot{Config: config, Rules: rules},
 	}
@@ -117,7 +118,7 @@ func (s *Scheduler) OrderWithPrewrites(request *txn.Request) *txn.Error {
 // Leftover names something that an idle store should not have, or returns "".
 func (s *Scheduler) Leftover() string {
 	switch {
-	case len(s.latches.queues) > 0:
+	case s.latches.queues.Len() > 0:
 		return "a latch"
 	case !s.waiters.Idle():
 		return "a waiter"

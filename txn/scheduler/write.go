@@ -144,7 +144,10 @@ func (j *job) finish(failure *txn.Error) {
 	written := failure == nil
 	j.s.dropGuards(j)
 	if !j.isRead() {
-		finished := j.s.finishes.New()
+		finished := &j.s.finished
+		if j.s.host.Traced() {
+			finished = new(event.Finished)
+		}
 		finished.Store, finished.Response = j.s.store, &j.response
 		finished.Modifies, finished.Failure = j.batch.Modifies, failure
 		j.s.host.Emit(finished)
