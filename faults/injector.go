@@ -210,10 +210,12 @@ func (in *Injector) Reached(site sim.Site) {
 }
 
 // Intercept implements sim.Gate.
-func (in *Injector) Intercept(site sim.Site, work sim.Passage) bool {
-	if !in.watched(site.Point) && in.parks == nil {
-		return false
-	}
+func (in *Injector) Intercept(p sim.Point, work sim.Passage) bool {
+	return (in.watched(p) || in.parks != nil) && in.intercept(work)
+}
+
+func (in *Injector) intercept(work sim.Passage) bool {
+	site := work.Site()
 	in.Reached(site)
 	for _, r := range in.rules {
 		if r.matcher.match(&site) {

@@ -295,7 +295,7 @@ func (g watchedGate) Reached(site sim.Site) {
 	g.env.Options.Watch(g.env.Sim.Now(), site, func() { g.env.Injector.Reached(site) })
 }
 
-func (g watchedGate) Intercept(site sim.Site, work sim.Passage) (taken bool) {
-	g.env.Options.Watch(g.env.Sim.Now(), site, func() { taken = g.env.Injector.Intercept(site, work) })
+func (g watchedGate) Intercept(p sim.Point, work sim.Passage) (taken bool) {
+	g.env.Options.Watch(g.env.Sim.Now(), work.Site(), func() { taken = g.env.Injector.Intercept(p, work) })
 	return taken
 }

@@ -99,6 +99,8 @@ func (s Site) Place() string {
 // A Passage is a message or a stage at its point. A Gate may take it away, to fire it later or never.
 type Passage interface {
 	Handler
+	// Site describes the passage. Most are at points that the gate does not care about, and are never asked.
+	Site() Site
 	// Duplicate returns a second delivery of a message, or nil for any other work.
 	Duplicate() Handler
 }
@@ -108,7 +110,7 @@ type Gate interface {
 	// Reached reports a probe.
 	Reached(Site)
 	// Intercept reports whether the gate has taken the work.
-	Intercept(Site, Passage) bool
+	Intercept(Point, Passage) bool
 }
 
 // SetGate installs the run's gate.
@@ -119,9 +121,9 @@ func (s *Sim) Hits(p Point) int { return int(s.hits[p]) }
 
 // Pass is the one place that every message and stage goes through. It reports whether the
 // work goes on now; if not, the gate has taken it. Content, a hash of what passes, goes into the digest.
-func (s *Sim) Pass(site Site, content Digest, work Passage) bool {
-	s.count(site.Point, content)
-	return s.gate == nil || !s.gate.Intercept(site, work)
+func (s *Sim) Pass(p Point, content Digest, work Passage) bool {
+	s.count(p, content)
+	return s.gate == nil || !s.gate.Intercept(p, work)
 }
 
 func (s *Sim) count(p Point, content Digest) {

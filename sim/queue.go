@@ -1,5 +1,7 @@
 package sim
 
+import "math/bits"
+
 // A queue is a binary heap of jobs. It is the loop's hottest code: container/heap would box
 // every entry and compare through an interface, and entries with pointers would be slow to move.
 type queue struct {
@@ -20,8 +22,14 @@ type slot struct {
 	index int32 // of its entry in the heap
 }
 
-func (e entry) before(other entry) bool {
-	return e.at < other.at || e.at == other.at && e.id < other.id
+func (e entry) before(other entry) bool { return e.lead(other) != 0 }
+
+// lead is 1 if e goes before other, and else 0. It subtracts the two as 128-bit numbers, since a branch on
+// times that were drawn at random would be mispredicted half the time.
+func (e entry) lead(other entry) int {
+	_, borrow := bits.Sub64(uint64(e.id), uint64(other.id), 0)
+	_, borrow = bits.Sub64(uint64(e.at), uint64(other.at), borrow)
+	return int(borrow)
 }
 
 func (q *queue) empty() bool { return len(q.heap) == 0 }
@@ -69,9 +77,8 @@ func (q *queue) up(i int, e entry) {
 // down stores e at the free index i, or as far below it as its children are due before e.
 func (q *queue) down(i int, e entry) {
 	for child := 2*i + 1; child < len(q.heap); child = 2*i + 1 {
-		if child+1 < len(q.heap) && q.heap[child+1].before(q.heap[child]) {
-			child++
-		}
+		sibling := min(child+1, len(q.heap)-1)
+		child += q.heap[sibling].lead(q.heap[child])
 		if !q.heap[child].before(e) {
 			break
 		}

@@ -15,7 +15,7 @@ type atProbe func()
 
 func (f atProbe) Reached(sim.Site) { f() }
 
-func (atProbe) Intercept(sim.Site, sim.Passage) bool { return false }
+func (atProbe) Intercept(sim.Point, sim.Passage) bool { return false }
 
 func TestWakeEndsAParkButNotASleep(t *testing.T) {
 	b := newBench()

@@ -1,6 +1,10 @@
 package txn
 
-import "github.com/txnsim/txnsim/sim"
+import (
+	"unsafe"
+
+	"github.com/txnsim/txnsim/sim"
+)
 
 // A CommandName is a kind of command.
 type CommandName uint8
@@ -101,19 +105,19 @@ func (c *Rollback) Subject() ([]Key, Timestamp) { return c.Keys, c.Start }
 func (*Cleanup) Name() CommandName { return CmdCleanup }
 
 // Subject implements Command.
-func (c *Cleanup) Subject() ([]Key, Timestamp) { return []Key{c.Key}, c.Start }
+func (c *Cleanup) Subject() ([]Key, Timestamp) { return only(&c.Key), c.Start }
 
 // Name implements Command.
 func (*CheckTxnStatus) Name() CommandName { return CmdCheckTxnStatus }
 
 // Subject implements Command.
-func (c *CheckTxnStatus) Subject() ([]Key, Timestamp) { return []Key{c.Primary}, c.Start }
+func (c *CheckTxnStatus) Subject() ([]Key, Timestamp) { return only(&c.Primary), c.Start }
 
 // Name implements Command.
 func (*TxnHeartBeat) Name() CommandName { return CmdTxnHeartBeat }
 
 // Subject implements Command.
-func (c *TxnHeartBeat) Subject() ([]Key, Timestamp) { return []Key{c.Primary}, c.Start }
+func (c *TxnHeartBeat) Subject() ([]Key, Timestamp) { return only(&c.Primary), c.Start }
 
 // Name implements Command.
 func (*CheckSecondaryLocks) Name() CommandName { return CmdCheckSecondaryLocks }
@@ -137,10 +141,13 @@ func (c *ScanLock) Subject() ([]Key, Timestamp) { return nil, c.MaxStart }
 func (*GC) Name() CommandName { return CmdGC }
 
 // Subject implements Command.
-func (c *GC) Subject() ([]Key, Timestamp) { return []Key{c.Key}, c.SafePoint }
+func (c *GC) Subject() ([]Key, Timestamp) { return only(&c.Key), c.SafePoint }
 
 // Name implements Command.
 func (*DeleteRange) Name() CommandName { return CmdDeleteRange }
 
 // Subject implements Command.
 func (c *DeleteRange) Subject() ([]Key, Timestamp) { return nil, c.SafePoint }
+
+// only returns a list of one key, without a copy. Subject is asked at every step of a request.
+func only(key *Key) []Key { return unsafe.Slice(key, 1) }

@@ -237,13 +237,14 @@ type (
 // Fire takes the oldest sync to the gate. The later ones queue behind it.
 func (f *flushedSync) Fire() {
 	h := (*Host)(f)
-	if h.Sim().Pass(h.syncSite(), 0, (*heldSync)(h)) {
+	if h.Sim().Pass(SyncPoint, 0, (*heldSync)(h)) {
 		h.proceed((*passedSync)(h))
 	}
 }
 
-// syncSite is the passage of the oldest sync. A dead host has none left.
-func (h *Host) syncSite() sim.Site {
+// Site is the passage of the oldest sync. A dead host has none left.
+func (s *heldSync) Site() sim.Site {
+	h := (*Host)(s)
 	site := sim.Site{Point: SyncPoint, At: h.Name()}
 	if h.Alive() {
 		site.Subject = h.machine.Disk.oldestSync().subject
@@ -252,7 +253,7 @@ func (h *Host) syncSite() sim.Site {
 }
 
 func (f *flushedSync) Describe() sim.Description {
-	return sim.Description{Machine: f.Name(), Site: (*Host)(f).syncSite(), HasPoint: true}
+	return sim.Description{Machine: f.Name(), Site: (*heldSync)(f).Site(), HasPoint: true}
 }
 
 func (s *heldSync) Describe() sim.Description { return (*flushedSync)(s).Describe() }

@@ -21,7 +21,7 @@ func (a *arrivedEnvelope) Fire() {
 	e := (*envelope)(a)
 	if e.message != nil {
 		label := e.message.Label()
-		if !e.to.world.Sim.Pass(e.site(label), label.Content.With(uint64(e.to.Addr)), e) {
+		if !e.to.world.Sim.Pass(label.Point, label.Content.With(uint64(e.to.Addr)), e) {
 			e.trace(Intercepted)
 			return
 		}
@@ -31,17 +31,17 @@ func (a *arrivedEnvelope) Fire() {
 
 func (a *arrivedEnvelope) Describe() sim.Description { return (*envelope)(a).Describe() }
 
-func (e *envelope) site(label Label) sim.Site {
+func (e *envelope) Site() sim.Site {
+	var label Label
+	if e.message != nil {
+		label = e.message.Label()
+	}
 	return sim.Site{Point: label.Point, At: e.to.Name, From: e.from.Name, Subject: label.Subject}
 }
 
 // Describe says that a delivery is the receiver's event.
 func (e *envelope) Describe() sim.Description {
-	var label Label
-	if e.message != nil {
-		label = e.message.Label()
-	}
-	return sim.Description{Machine: e.to.Name, Site: e.site(label), HasPoint: e.message != nil, InOrder: !e.to.world.config.Reorder}
+	return sim.Description{Machine: e.to.Name, Site: e.Site(), HasPoint: e.message != nil, InOrder: !e.to.world.config.Reorder}
 }
 
 // Fire delivers e to the program that its machine runs now, even if that has restarted since e was sent.

@@ -64,7 +64,7 @@ type (
 
 func (d *dueStage) Fire() {
 	s, h := (*stage)(d), d.host
-	if !h.Sim().Pass(s.site(), 0, s) {
+	if !h.Sim().Pass(s.point, 0, s) {
 		h.heldStages++
 		return
 	}
@@ -75,12 +75,12 @@ func (d *dueStage) Fire() {
 
 func (d *dueStage) Describe() sim.Description { return (*stage)(d).Describe() }
 
-func (s *stage) site() sim.Site {
+func (s *stage) Site() sim.Site {
 	return sim.Site{Point: s.point, At: s.host.Name(), Subject: s.subject}
 }
 
 func (s *stage) Describe() sim.Description {
-	return sim.Description{Machine: s.host.Name(), Site: s.site(), HasPoint: true}
+	return sim.Description{Machine: s.host.Name(), Site: s.Site(), HasPoint: true}
 }
 
 // Fire lets a held stage go on. Held work dies with its host.

@@ -20,29 +20,41 @@ func (b batch) has(key txn.Key) bool {
 	return found
 }
 
-// An action is something to do to keys, a batch at a time. Only do is required.
-type action struct {
+// An action is something to do to keys, a batch at a time.
+type action interface {
 	// do handles one batch. If it returns errRegroup, that batch's keys are grouped again.
-	do func(*sim.Task, *backoffer, batch) error
-	// primary has its batch go first and alone.
-	primary txn.Key
-	// postpone is given the keys that are left once the primary's batch is done, and they are not sent.
-	postpone func([]txn.Key)
+	do(*sim.Task, *backoffer, batch) error
+	// first returns a key whose batch goes first and alone, or "".
+	first() txn.Key
+	// postpones is offered the keys that are left once that batch is done. If it takes them, they are not sent.
+	postpones(keys []txn.Key, done batch) bool
 	// valueSize is what a key's value adds to the size of its batch.
-	valueSize func(txn.Key) int
-	// onFailure is told of keys for which the action has failed, and of what was sent for them.
-	onFailure func([]txn.Key, sendHistory)
+	valueSize(txn.Key) int
+	// noteFailure is told of keys for which the action has failed, and of what was sent for them.
+	noteFailure([]txn.Key, sendHistory)
 }
 
-func (a *action) fail(keys []txn.Key, b *backoffer, err error) error {
-	if a.onFailure != nil {
-		a.onFailure(keys, b.history)
-	}
-	return err
+// plainAction gives an action all but do: it sends every batch at once.
+type plainAction struct{}
+
+func (plainAction) first() txn.Key { return "" }
+
+func (plainAction) postpones([]txn.Key, batch) bool { return false }
+
+func (plainAction) valueSize(txn.Key) int { return 0 }
+
+func (plainAction) noteFailure([]txn.Key, sendHistory) {}
+
+// A funcAction makes an action of a function.
+type funcAction struct {
+	plainAction
+	handle func(*sim.Task, *backoffer, batch) error
 }
+
+func (a funcAction) do(t *sim.Task, b *backoffer, each batch) error { return a.handle(t, b, each) }
 
 // group cuts sorted keys by Region, and then by size.
-func (c *Client) group(t *sim.Task, b *backoffer, keys []txn.Key, valueSize func(txn.Key) int) ([]batch, error) {
+func (c *Client) group(t *sim.Task, b *backoffer, keys []txn.Key, a action) ([]batch, error) {
 	batches := c.batches.Make(min(len(keys), 2))[:0]
 	for len(keys) > 0 {
 		route, err := c.locate(t, b, keys[0])
@@ -51,10 +63,7 @@ func (c *Client) group(t *sim.Task, b *backoffer, keys []txn.Key, valueSize func
 		}
 		var n, size int
 		for n < len(keys) && route.Contains(keys[n]) && txn.Bytes(size) < max(c.config.BatchSize, 1) {
-			size += len(keys[n])
-			if valueSize != nil {
-				size += valueSize(keys[n])
-			}
+			size += len(keys[n]) + a.valueSize(keys[n])
 			n++
 		}
 		batches = append(batches, batch{route, keys[:n:n]})
@@ -64,17 +73,19 @@ func (c *Client) group(t *sim.Task, b *backoffer, keys []txn.Key, valueSize func
 }
 
 // doOnKeys runs an action over sorted keys, and returns the first error once every batch has ended.
-func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a *action) error {
-	batches, err := c.group(t, &b, keys, a.valueSize)
+func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a action) error {
+	batches, err := c.group(t, &b, keys, a)
 	if err != nil {
-		return a.fail(keys, &b, err)
+		a.noteFailure(keys, b.history)
+		return err
 	}
 	if len(batches) == 1 {
 		return c.doOnBatch(t, &b, batches[0], a)
 	}
 	b.history.splitBatch()
 
-	i := slices.IndexFunc(batches, func(each batch) bool { return a.primary != "" && each.has(a.primary) })
+	firstKey := a.first()
+	i := slices.IndexFunc(batches, func(each batch) bool { return firstKey != "" && each.has(firstKey) })
 	if i < 0 {
 		return c.doOnBatches(t, b, batches, a)
 	}
@@ -82,14 +93,13 @@ func (c *Client) doOnKeys(t *sim.Task, b backoffer, keys []txn.Key, a *action) e
 	if err := c.doOnBatch(t, &b, first, a); err != nil {
 		return err
 	}
-	if a.postpone != nil {
-		a.postpone(slices.DeleteFunc(slices.Clone(keys), first.has))
+	if a.postpones(keys, first) {
 		return nil
 	}
 	return c.doOnBatches(t, b, slices.Delete(batches, i, i+1), a)
 }
 
-func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a *action) error {
+func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a action) error {
 	var first error
 	t.Parallel(len(batches), func(t *sim.Task, i int) {
 		err := c.doOnBatch(t, &b, batches[i], a)
@@ -100,7 +110,7 @@ func (c *Client) doOnBatches(t *sim.Task, b backoffer, batches []batch, a *actio
 	return first
 }
 
-func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a *action) error {
+func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a action) error {
 	b := c.backoffers.Take()
 	*b = *parent
 	err := a.do(t, b, each)
@@ -109,7 +119,7 @@ func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a *action
 	case errors.Is(err, errRegroup):
 		err = c.doOnKeys(t, *b, each.keys, a)
 	default:
-		err = a.fail(each.keys, b, err)
+		a.noteFailure(each.keys, b.history)
 	}
 	c.backoffers.Return(b)
 	return err
@@ -117,12 +127,19 @@ func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a *action
 
 // sendToAll sends one kind of command for every batch of keys. The primary, if there is one, goes first.
 func (c *Client) sendToAll(t *sim.Task, share budgetShare, keys []txn.Key, primary txn.Key, command func([]txn.Key) txn.Command) error {
-	return c.doOnKeys(t, c.newBackoffer(share), keys, &action{
-		primary: primary,
-		do: func(t *sim.Task, b *backoffer, each batch) error {
-			return anyError(c.send(t, b, each.route, command(each.keys)))
-		},
-	})
+	return c.doOnKeys(t, c.newBackoffer(share), keys, &sending{primary: primary, command: command})
+}
+
+type sending struct {
+	plainAction
+	primary txn.Key
+	command func([]txn.Key) txn.Command
+}
+
+func (s *sending) first() txn.Key { return s.primary }
+
+func (s *sending) do(t *sim.Task, b *backoffer, each batch) error {
+	return anyError(b.client.send(t, b, each.route, s.command(each.keys)))
 }
 
 // A regionVisitor works on the part of a range that is in one Region. It returns the key to go on from,

@@ -20,6 +20,7 @@ const maxTxnAge = 24 * time.Hour
 // A committer is one commit in progress.
 type committer struct {
 	*Txn
+	plainAction
 	// template is what every prewrite has in common. Its Async and OnePC are the protocol that is tried first.
 	template txn.Prewrite
 	size     int
@@ -31,6 +32,10 @@ type committer struct {
 	minCommit   txn.Timestamp
 	onePCCommit txn.Timestamp
 	floor       txn.Timestamp
+
+	// secondaries are the keys that are left for the background. Refusal is a store's answer to the primary's Commit, if that failed.
+	secondaries []txn.Key
+	refusal     *txn.Response
 
 	// failedKeys are those of the first batch that failed, and failedHistory what was sent for them.
 	failedKeys    []txn.Key
@@ -95,26 +100,34 @@ func (m *committer) commitPrimary(t *sim.Task) error {
 		m.commitInBackground(without(keys, m.primary))
 	}
 
-	var secondaries []txn.Key
-	var refusal *txn.Response
-	err = c.doOnKeys(t, c.newBackoffer(commitShare), keys, &action{
-		primary:   m.primary,
-		postpone:  func(rest []txn.Key) { secondaries = append(secondaries, rest...) },
-		onFailure: m.noteFailure,
-		do: func(t *sim.Task, b *backoffer, each batch) error {
-			response, err := m.commitBatch(t, b, each)
-			if err == nil && response.Err != nil {
-				refusal = response
-			}
-			return anyError(response, err)
-		},
-	})
-	if err != nil {
-		return m.commitFailed(err, refusal)
+	if err := c.doOnKeys(t, c.newBackoffer(commitShare), keys, commitAction{m}); err != nil {
+		return m.commitFailed(err, m.refusal)
 	}
 	m.hit(probePrimaryCommitted)
-	m.commitInBackground(sortedSet(secondaries))
+	m.commitInBackground(sortedSet(m.secondaries))
 	return nil
+}
+
+// A commitAction commits the primary's batch, and no other.
+type commitAction struct{ *committer }
+
+func (m commitAction) first() txn.Key { return m.primary }
+
+func (m commitAction) postpones(keys []txn.Key, done batch) bool {
+	for _, key := range keys {
+		if !done.has(key) {
+			m.secondaries = append(m.secondaries, key)
+		}
+	}
+	return true
+}
+
+func (m commitAction) do(t *sim.Task, b *backoffer, each batch) error {
+	response, err := m.commitBatch(t, b, each)
+	if err == nil && response.Err != nil {
+		m.refusal = response
+	}
+	return anyError(response, err)
 }
 
 // getCommitTS takes a timestamp from the oracle. A floor can be just ahead of the oracle, which soon passes it.

@@ -82,10 +82,11 @@ func (x *Txn) lockKeys(t *sim.Task, keys []txn.Key, options LockOptions) error {
 	return s.run(t, keys)
 }
 
-// A lockStatement is one locking call, with the retries that TiDB adds to client-go.
+// A lockStatement is one locking call, with the retries that TiDB adds to client-go. It is the action of each attempt.
 type lockStatement struct {
 	*Txn
 	LockOptions
+	plainAction
 	waitUntil time.Duration
 
 	// These are of its current attempt.
@@ -148,7 +149,7 @@ func (s *lockStatement) attempt(t *sim.Task, keys []txn.Key) error {
 	if choosesPrimary {
 		s.primary = keys[0]
 	}
-	err = c.doOnKeys(t, c.newBackoffer(lockShare), keys, &action{primary: s.primary, do: s.acquireBatch})
+	err = c.doOnKeys(t, c.newBackoffer(lockShare), keys, s)
 	if err != nil {
 		if choosesPrimary {
 			s.resetPrimary()
@@ -184,9 +185,11 @@ func (s *lockStatement) recordLocks(keys []txn.Key) {
 	}
 }
 
-// acquireBatch sends one batch until it has its locks. The store waits for a holder first. Only when that wait
+func (s *lockStatement) first() txn.Key { return s.primary }
+
+// do sends one batch until it has its locks. The store waits for a holder first. Only when that wait
 // ends does the client check whether the holder is alive.
-func (s *lockStatement) acquireBatch(t *sim.Task, b *backoffer, each batch) error {
+func (s *lockStatement) do(t *sim.Task, b *backoffer, each batch) error {
 	c := s.client
 	wait := !s.NoWait && !c.rules.ResolveBeforeWait
 	for {

@@ -153,14 +153,14 @@ func (m *committer) boundCommitTS(t *sim.Task) error {
 
 // prewrite sends all batches at once.
 func (m *committer) prewrite(t *sim.Task) error {
-	return m.client.doOnKeys(t, m.client.newBackoffer(commitShare), m.keys, &action{
-		do:        m.prewriteBatch,
-		valueSize: func(key txn.Key) int { return len(m.buffer.Find(key).value.Data) },
-		onFailure: m.noteFailure,
-	})
+	return m.client.doOnKeys(t, m.client.newBackoffer(commitShare), m.keys, prewriteAction{m})
 }
 
-func (m *committer) prewriteBatch(t *sim.Task, b *backoffer, each batch) error {
+type prewriteAction struct{ *committer }
+
+func (m prewriteAction) valueSize(key txn.Key) int { return len(m.buffer.Find(key).value.Data) }
+
+func (m prewriteAction) do(t *sim.Task, b *backoffer, each batch) error {
 	if len(each.keys) < len(m.keys) {
 		m.onePC = false
 	}

@@ -42,7 +42,7 @@ func (s *snapshot) noteOutcome(start, commit txn.Timestamp) {
 // get returns the pairs of those sorted keys that have a value.
 func (s *snapshot) get(t *sim.Task, keys []txn.Key) ([]txn.Pair, error) {
 	var pairs []txn.Pair
-	err := s.client.doOnKeys(t, s.client.newBackoffer(readShare), keys, &action{do: func(t *sim.Task, b *backoffer, each batch) error {
+	err := s.client.doOnKeys(t, s.client.newBackoffer(readShare), keys, funcAction{handle: func(t *sim.Task, b *backoffer, each batch) error {
 		found, err := s.read(t, b, each.route, txn.Read{Keys: each.keys})
 		pairs = append(pairs, found...)
 		return err

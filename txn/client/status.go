@@ -140,7 +140,7 @@ func (c *Client) resolveAsyncCommit(t *sim.Task, b *backoffer, primary txn.KeyLo
 // checkSecondaries joins the answers of every batch: an outcome if any has one, or else all the locks.
 func (c *Client) checkSecondaries(t *sim.Task, b backoffer, keys []txn.Key, start txn.Timestamp) (*txn.Response, error) {
 	joined := &txn.Response{Status: txn.StatusAlive}
-	err := c.doOnKeys(t, b, keys, &action{do: func(t *sim.Task, b *backoffer, each batch) error {
+	err := c.doOnKeys(t, b, keys, funcAction{handle: func(t *sim.Task, b *backoffer, each batch) error {
 		response, err := c.send(t, b, each.route, &txn.CheckSecondaryLocks{Keys: each.keys, Start: start})
 		if err := anyError(response, err); err != nil {
 			return err

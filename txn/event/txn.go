@@ -22,7 +22,8 @@ func (e Latches) String() string {
 	return fmt.Sprintf("%s %s %q for %s's %s", e.Store, verb, e.Keys, e.Request.By, e.Request.Command.Name())
 }
 
-// Finished is emitted when a store is done with a command other than a read.
+// Finished is emitted when a store is done with a command other than a read. Unless the run is traced, the event is
+// reused, so a listener must not keep it.
 type Finished struct {
 	Store    txn.StoreID
 	Response *txn.Response // what the command decided
