@@ -32,19 +32,15 @@ func (s *Story) sentence(l line) string {
 	return s.run.Punctuate(l.text)
 }
 
-// smallRound is the most lines for which emptying their map is quicker than making another.
-const smallRound = 8
-
 // fold makes one line of a step that nothing interrupted, and of the rounds of a retry loop.
 // If tight, a step's phases count as routine too.
 func (s *Story) fold(notes []*transcript.Note, tight bool) []line {
 	lines := make([]line, 0, len(notes))
 	round := map[sim.Digest]int{} // the lines since anything new began
 	forget := func() {
-		if len(round) > smallRound {
+		if len(round) > 0 {
 			round = map[sim.Digest]int{}
 		}
-		clear(round)
 	}
 	for _, n := range notes {
 		l := line{Note: n, text: n.Text}

@@ -81,11 +81,7 @@ func (s *Story) writeEvidence(out *bufio.Writer) {
 // paragraph wraps text after a margin. The writer keeps any error for Flush.
 func paragraph(out *bufio.Writer, margin, text string) {
 	const width = 120
-	text = printable(text)
-	if room := width - len(margin); len(text) > room {
-		text = wordwrap.WrapString(text, uint(room))
-	}
-	for wrapped := range strings.SplitSeq(text, "\n") {
+	for wrapped := range strings.SplitSeq(wordwrap.WrapString(printable(text), uint(width-len(margin))), "\n") {
 		_, _ = out.WriteString(strings.TrimRight(margin+wrapped, " ") + "\n")
 		if margin != "# " {
 			margin = strings.Repeat(" ", len(margin))
