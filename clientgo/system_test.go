@@ -297,6 +297,13 @@ func TestAScanPastItsRegionIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnUnreachableStoreExcusesHeartbeats(t *testing.T) {
+	plan := load(t, inProcess, "../clientgo/testdata/an-unreachable-store-excuses-heartbeats.sim")[0]
+	if result := run(t, plan); result.Verdict != checker.Pass {
+		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
+	}
+}
+
 func TestAFirstLockThatTimesOutNeedsNoHeartbeat(t *testing.T) {
 	plan := load(t, inProcess, "regressions/a-first-lock-that-times-out-needs-no-heartbeat.sim")[0]
 	if result := run(t, plan); result.Verdict != checker.Pass {

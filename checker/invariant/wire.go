@@ -229,6 +229,11 @@ func (c *Checker) onReturned(e world.Exchange) {
 	if !toStore {
 		return
 	}
+	if e.Reply == nil && !c.JudgeClients {
+		// client-go may now take the store for unreachable, and send it no heartbeat until a health check succeeds.
+		client := c.caller(e.From)
+		client.hinderedAt = client.newest
+	}
 	if reply, answered := e.Reply.(*txn.Response); answered && reply.Err == nil {
 		c.renewHeartbeatDuty(e.From, request.Command)
 	} else if acquire, locks := request.Command.(*txn.AcquirePessimisticLock); locks && len(acquire.Keys) > 0 {
