@@ -42,6 +42,8 @@ type Rules struct {
 	PDStepDownResetsOracle bool
 
 	// Prewrite.
+	OwnFairLockChecksConflict     bool
+	FairTxnChecksEveryLock        bool
 	PrewriteChecksConflicts       bool
 	PrewriteChecksLostLock        bool
 	PrewriteChecksForUpdateTS     bool
@@ -127,6 +129,8 @@ func NewRules(variants Variants, defects defect.Set) *Rules {
 		PDRequestChecksLease:   unless(defect.PDIssuesAfterItsLease),
 		PDStepDownResetsOracle: unless(defect.PDKeepsTimestampAfterStepDown),
 
+		OwnFairLockChecksConflict:     unless(defect.LateFairLockHidesCommit),
+		FairTxnChecksEveryLock:        unless(defect.LateFairLockHidesCommit),
 		PrewriteChecksConflicts:       unless(defect.PrewriteSkipsConflictCheck),
 		PrewriteChecksLostLock:        unless(defect.PrewriteTrustsLostLock),
 		PrewriteChecksForUpdateTS:     unless(defect.ForceLockReplayHidesConflict),

@@ -145,6 +145,9 @@ var catalogue = [count]Entry{
 		"a client that has finished another's async commit never removes a leftover lock of that transaction", "client-go lock_resolver.go:611", Open},
 	{StrayPrimaryBlocksResolve, "stray-primary-blocks-resolve",
 		"a committed transaction's locks cannot be resolved while a leftover pessimistic lock demands a later commit", "tikv actions/commit.rs:138", Open},
+	{LateFairLockHidesCommit, "late-fair-lock-hides-commit",
+		"a lock request that is not fair misses the commit over which its transaction's earlier fair request took the key",
+		"tikv actions/acquire_pessimistic_lock.rs:389", Open},
 }
 
 // Catalogue returns every defect's entry, in the order of the constants.

@@ -28,7 +28,7 @@ func TestUpstreamBugsHaveAReferenceAndAnOrigin(t *testing.T) {
 		}
 		got[e.Origin]++
 	}
-	if want := (map[Origin]int{Main: 25, PreDefault: 9, Review: 1, Open: 16, "": 13}); !maps.Equal(got, want) {
+	if want := (map[Origin]int{Main: 25, PreDefault: 9, Review: 1, Open: 17, "": 13}); !maps.Equal(got, want) {
 		t.Errorf("got %v, but docs/defects.md says %v: bring that page and this test up to date", got, want)
 	}
 }

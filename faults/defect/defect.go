@@ -70,6 +70,7 @@ const (
 	TransferBehindSplitLosesLocks
 	RecoveredAsyncCommitLeavesLock
 	StrayPrimaryBlocksResolve
+	LateFairLockHidesCommit
 
 	count // stays last
 )

@@ -178,7 +178,7 @@ func (s *lockStatement) recordLocks(keys []txn.Key) {
 	knowsValues := s.returnValues || s.ReadFirst || s.mustNotExist
 	for _, key := range keys {
 		e := s.entry(key)
-		e.lockedAt = s.forUpdate
+		e.lockedAt, e.lockedFairly = s.forUpdate, s.force
 		if knowsValues && !e.written {
 			e.value = txn.Lookup(s.pairs, key)
 		}

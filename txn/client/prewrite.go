@@ -40,7 +40,7 @@ func (x *Txn) mutate(key txn.Key, m *txn.Mutation) {
 	case x.Optimistic:
 	case e.locked():
 		m.Action = txn.DoPessimisticCheck
-		if x.Fair {
+		if e.lockedFairly || x.Fair && x.client.rules.FairTxnChecksEveryLock {
 			m.ExpectForUpdate = e.lockedAt
 		}
 	case e.presumeNotExists:

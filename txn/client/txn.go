@@ -42,6 +42,8 @@ type bufferEntry struct {
 	presumeNotExists bool
 	// lockedAt is the timestamp from which its lock keeps other commits away, or zero.
 	lockedAt txn.Timestamp
+	// lockedFairly is set if a fair request took that lock.
+	lockedFairly bool
 }
 
 func (e *bufferEntry) locked() bool { return e.lockedAt != 0 }

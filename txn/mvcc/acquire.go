@@ -1,6 +1,7 @@
 package mvcc
 
 import (
+	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
 )
@@ -65,8 +66,17 @@ func (e *execution) acquireFreeKey(c *txn.AcquirePessimisticLock, k keyState) *t
 	return nil
 }
 
-// acquireOwnKey makes no conflict check, because nothing can have committed under the transaction's own lock.
+// acquireOwnKey makes no conflict check in TiKV, because nothing can have committed under the transaction's own lock.
+//
+// But a fair request that its caller has given up can take the key late, over a commit that is above the next
+// statement's for-update timestamp. If that statement is not fair, it reads below the commit and never hears of it.
 func (e *execution) acquireOwnKey(c *txn.AcquirePessimisticLock, k keyState) *txn.Error {
+	if passed := k.Newest(k.lock.ForUpdate); !c.Force && k.lock.WithConflict && passed != nil && passed.TS > c.ForUpdate {
+		if e.Rules.OwnFairLockChecksConflict {
+			return k.writeConflict(txn.ReasonPessimisticRetry, passed.TS)
+		}
+		e.meetHole(defect.LateFairLockHidesCommit, c.Start)
+	}
 	readTS := c.ForUpdate
 	lockedWithConflict := c.Force && k.lock.ForUpdate > c.ForUpdate
 	if lockedWithConflict {
