@@ -30,8 +30,15 @@ func (p *prewriter) checkLock(k keyState, m *txn.Mutation) *txn.Error {
 	case p.Rules.PrewriteChecksForUpdateTS && m.ExpectForUpdate != 0 && m.ExpectForUpdate != k.lock.ForUpdate:
 		// The fair lock that the client knows of was lost, and a late copy of its request took this one.
 		return k.lockNotFound(txn.ReasonLockForUpdateTsMismatch)
+	case expectsLock && m.ExpectForUpdate == 0 && k.lockedOverUnseenRecord():
+		p.meetHole(defect.LateFairLockHidesCommit, p.Start)
 	}
 	return nil
+}
+
+// lockedOverUnseenRecord reports whether a fair request took the key over a newer record, and no statement has locked it since.
+func (k keyState) lockedOverUnseenRecord() bool {
+	return k.lock.WithConflict && k.At(k.lock.ForUpdate) != nil
 }
 
 // reportForeignLock gives a pessimistic transaction a TTL of zero, so that it rolls the holder back at once.
