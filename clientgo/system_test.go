@@ -75,6 +75,30 @@ func TestEachHoleFailsAsItDoesInTheModel(t *testing.T) {
 	}
 }
 
+func TestALateFairLockThatReplacesALostOneIsTracedToItsHole(t *testing.T) {
+	cases := []struct {
+		system harness.System
+		rules  string
+		want   checker.Verdict
+	}{
+		{scenarios.Model, "upstream", checker.Fail},
+		{scenarios.Model, "repaired", checker.Pass},
+		{inProcess, "upstream", checker.Fail},
+		{inProcess, "repaired", checker.Fail},
+	}
+	for _, c := range cases {
+		plan := load(t, c.system, "../clientgo/testdata/a-late-fair-lock-replaces-a-lost-one.sim")[0]
+		plan.Settings = append(plan.Settings, harness.Setting{Name: "rules", Value: c.rules})
+		result := run(t, plan)
+		unnamed := func(v harness.Violation) bool {
+			return v.KnownDefect == nil || v.KnownDefect.Name != "late-fair-lock-hides-commit"
+		}
+		if result.Verdict != c.want || slices.ContainsFunc(result.Violations, unnamed) {
+			t.Errorf("%T with rules=%s: %s %v", c.system, c.rules, result.Verdict, result.Violations)
+		}
+	}
+}
+
 func TestAClientThatSpinsOnALockFailsSoon(t *testing.T) {
 	text := strings.Replace(load(t, inProcess, "holes/cached-status-leaves-lock.sim")[0].String(), " timeout=3s", "", 1)
 	result := run(t, parse(t, inProcess, text))

@@ -26,8 +26,9 @@ type Fleet struct {
 	// Stuck, if set, is told of a client that spins on a lock.
 	Stuck func(lock txn.KeyLock, message string)
 
-	attempts map[txn.Timestamp]*commitAttempt // by start timestamp
-	lockstep *lockstep.Lockstep
+	attempts  map[txn.Timestamp]*commitAttempt // by start timestamp
+	fairLocks fairLocks
+	lockstep  *lockstep.Lockstep
 	// safePoints stands for the key in PD's etcd from which every client reads the GC safe point.
 	safePoints tikv.SafePointKV
 	safePoint  txn.Timestamp
@@ -39,7 +40,7 @@ func Run(seed sim.Seed, body func(*Fleet)) error {
 	return lockstep.Run(seed, func(l *lockstep.Lockstep) {
 		defer giveUpRetries()
 		seedReplicaChoice(seed)
-		body(&Fleet{attempts: map[txn.Timestamp]*commitAttempt{}, lockstep: l, safePoints: tikv.NewMockSafePointKV()})
+		body(&Fleet{attempts: map[txn.Timestamp]*commitAttempt{}, fairLocks: fairLocks{}, lockstep: l, safePoints: tikv.NewMockSafePointKV()})
 	})
 }
 

@@ -97,7 +97,12 @@ func (f *Fleet) attemptOf(request *txn.Request) *commitAttempt {
 func (c *Client) beforeSend(request *txn.Request) (withheld bool) {
 	a := c.fleet.attemptOf(request)
 	switch command := request.Command.(type) {
+	case *txn.AcquirePessimisticLock:
+		if command.Force && c.fleet.Workaround.Holes.Has(defect.LateFairLockHidesCommit) {
+			c.fleet.fairLocks.follow(command.Start)
+		}
 	case *txn.Prewrite:
+		c.fleet.fairLocks.expect(command)
 		if a == nil {
 			a = &commitAttempt{client: c, start: command.Start, primary: command.Primary}
 			c.fleet.attempts[command.Start] = a
@@ -134,6 +139,7 @@ func (c *Client) afterReply(t *sim.Task, store txn.StoreID, request *txn.Request
 		a.collected = a.collected || response.SafePoint > a.start || response.Err.Code == txn.GCTooEarly
 	}
 	if response != nil {
+		c.fleet.fairLocks.learn(response)
 		c.watchLeftovers(t, store, response)
 		c.awaitFloor(t, response.Floor)
 	}
