@@ -78,7 +78,7 @@ func (v Value) String() string {
 	case v.IsNil():
 		return "nil"
 	case v.text != integerMark && v.n == stringKind:
-		return quote(v.Text())
+		return `"` + Escape(v.Text()) + `"`
 	}
 	return v.Text()
 }
@@ -87,10 +87,9 @@ func (v Value) String() string {
 // The sum is half of a surrogate pair, which no text has by itself. So two binary strings never look alike.
 const StrayByteBase = 0xdc00
 
-// quote uses only the escapes that every EDN reader knows, which strconv.Quote does not.
-func quote(s string) string {
+// Escape returns a string as it stands between quotes. It uses only the escapes that every EDN reader knows, which strconv.Quote does not.
+func Escape(s string) string {
 	var b strings.Builder
-	b.WriteByte('"')
 	for i, r := range s {
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)):
@@ -104,8 +103,17 @@ func quote(s string) string {
 			b.WriteRune(r)
 		}
 	}
-	b.WriteByte('"')
 	return b.String()
+}
+
+// Halves returns what stands between the quotes of a string that no bytes can hold, since it has half of a surrogate pair.
+// Such a string is a literal.
+func (v Value) Halves() (escaped string, ok bool) {
+	if v.text == integerMark || v.n != literalKind {
+		return "", false
+	}
+	escaped, ok = strings.CutPrefix(v.Text(), `"`)
+	return strings.TrimSuffix(escaped, `"`), ok
 }
 
 // Abridge returns a list as EDN for a message, without the middle of a long one.

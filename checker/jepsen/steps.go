@@ -144,9 +144,6 @@ func (s *stepReader) step(verb history.Verb, key history.Value, value datum, ans
 		}
 	default:
 		step.Value, err = value.value()
-		if err == nil && s.workload == history.KeyValue {
-			err = checkJoinable(value, step.Value)
-		}
 	}
 	return step, err
 }

@@ -2,7 +2,6 @@ package jepsen
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -53,14 +52,15 @@ func cutCodeUnits(text string) (units []uint16, rest string) {
 
 // A stringBuilder collects the content of one string.
 //
-// A Java string may hold half of a surrogate pair, for which no bytes can stand, since any bytes are another string already.
-// Such a string becomes a literal, in one spelling, so that it equals only itself.
+// A Java string may hold lone surrogates. It is a binary string if history.Value spells some bytes in just that way.
+// No bytes can stand for any other, since all bytes are some string already. It is kept by its spelling, and equals only itself.
 type stringBuilder struct {
-	strings.Builder        // the content after the last such half
-	spelt           []byte // the content up to that half, as EDN
+	strings.Builder        // the content, with a byte for each lone surrogate
+	spelt           []byte // the content up to the last of those, as EDN
+	speltLength     int    // the length of that content
 }
 
-// writeCodeUnits decodes UTF-16, and gives back the bytes of a binary string that history.Value has escaped.
+// writeCodeUnits decodes UTF-16.
 func (b *stringBuilder) writeCodeUnits(units []uint16) {
 	for i := 0; i < len(units); i++ {
 		r := rune(units[i])
@@ -70,34 +70,23 @@ func (b *stringBuilder) writeCodeUnits(units []uint16) {
 				i++
 			}
 		}
-		switch stray := r - history.StrayByteBase; {
-		case utf8.RuneSelf <= stray && stray <= math.MaxUint8:
-			b.WriteByte(byte(stray))
-		case utf16.IsSurrogate(r):
-			b.spelt = fmt.Appendf(b.spelt, `%s\u%04x`, b.escaped(), r)
-			b.Reset()
-		default:
+		if !utf16.IsSurrogate(r) {
 			b.WriteRune(r)
+			continue
 		}
+		b.spelt = fmt.Appendf(b.spelt, `%s\u%04x`, b.spellRest(), r)
+		b.WriteByte(byte(r - history.StrayByteBase))
+		b.speltLength = b.Len()
 	}
 }
 
-func (b *stringBuilder) escaped() string {
-	quoted := history.String(b.String()).String()
-	return quoted[1 : len(quoted)-1]
-}
+func (b *stringBuilder) spellRest() string { return history.Escape(b.String()[b.speltLength:]) }
 
 func (b *stringBuilder) value() history.Value {
-	if b.spelt == nil {
-		return history.String(b.String())
+	if b.spelt != nil {
+		if spelt := string(b.spelt) + b.spellRest(); spelt != history.Escape(b.String()) {
+			return history.Literal(`"` + spelt + `"`)
+		}
 	}
-	return history.Literal(`"` + string(b.spelt) + b.escaped() + `"`)
-}
-
-// checkJoinable refuses a string that became a literal, since an append to it would not give the string that the store holds.
-func checkJoinable(d datum, v history.Value) error {
-	if d.is(stringForm) && v != history.String(v.Text()) {
-		return fmt.Errorf("cannot read %v: the value of a kv operation cannot have half of a surrogate pair", d)
-	}
-	return nil
+	return history.String(b.String())
 }

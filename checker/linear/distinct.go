@@ -180,7 +180,7 @@ func (d *distinctCheck) flagInterleaved(earlier, later chain) {
 
 func (d *distinctCheck) name(o *op) string { return d.history.Name(o.position) }
 
-func (d *distinctCheck) show(value string) string { return display(d.history, value) }
+func (d *distinctCheck) show(value string) string { return d.key.notation.display(value) }
 
 func (d *distinctCheck) flag(ops []*op, format string, args ...any) {
 	var positions []int

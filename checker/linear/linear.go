@@ -21,12 +21,12 @@ const DefaultBudget = 100_000_000
 // A budget of 0 means [DefaultBudget].
 func Check(h history.History, budget int64) report.Result {
 	found := report.NewBuilder(h)
-	for _, ops := range byKey(h) {
-		if d := newDistinctCheck(h, wholeKey(h, ops), found); d != nil {
+	for _, key := range byKey(h) {
+		if d := newDistinctCheck(h, key, found); d != nil {
 			d.run()
 			continue
 		}
-		for _, p := range piecesOf(h, ops) {
+		for _, p := range piecesOf(h, key) {
 			s := judge(h, p, budget)
 			if s == nil {
 				continue
@@ -87,7 +87,7 @@ func explain(h history.History, s *search, found *report.Builder) {
 			last = o
 		}
 	}
-	value = display(h, value)
+	value = s.notation.display(value)
 	shown := []int{stuck.position}
 	since := "its initial value"
 	if last != nil {
@@ -102,14 +102,6 @@ func explain(h history.History, s *search, found *report.Builder) {
 	found.Add(report.NotLinearizable, shown, fmt.Sprintf(
 		"No order of the operations%s fits. The longest that does leaves %s (%s), and cannot go on to %s: %v.",
 		ofKey(h, s.piece), value, since, h.Name(stuck.position), &h.Ops[stuck.position]))
-}
-
-// display returns a value that an op holds as EDN.
-func display(h history.History, value string) string {
-	if h.Workload == history.KeyValue {
-		return history.String(value).String()
-	}
-	return value
 }
 
 func ofKey(h history.History, p piece) string {

@@ -46,16 +46,8 @@ func (o *op) observed() (string, bool) {
 	return o.value, o.verb == history.Reads
 }
 
-// text is a value as an op holds it.
-func text(h history.History, v history.Value) string {
-	if h.Workload == history.KeyValue {
-		return v.Text()
-	}
-	return v.String()
-}
-
 // byKey returns each key's operations in order of their calls, without those that show and change nothing.
-func byKey(h history.History) [][]*op {
+func byKey(h history.History) []piece {
 	var positions []int
 	for i := range h.Ops {
 		if o := &h.Ops[i]; o.Outcome == history.OK || o.Outcome == history.Info && !o.Steps[0].IsRead() {
@@ -63,7 +55,7 @@ func byKey(h history.History) [][]*op {
 		}
 	}
 	slices.SortFunc(positions, h.ByCall)
-	var keys [][]*op
+	var keys []piece
 	numbers := map[history.Value]int{}
 	all := make([]op, len(positions))
 	for n, i := range positions {
@@ -72,24 +64,38 @@ func byKey(h history.History) [][]*op {
 		if !known {
 			k = len(keys)
 			numbers[s.Key] = k
-			keys = append(keys, nil)
+			keys = append(keys, piece{})
 		}
-		all[n] = op{i, s.Verb, text(h, s.Value), text(h, s.Other), o.Call, o.Deadline(), o.Outcome == history.Info}
-		keys[k] = append(keys[k], &all[n])
+		all[n] = op{position: i, verb: s.Verb, call: o.Call, deadline: o.Deadline(), optional: o.Outcome == history.Info}
+		keys[k].ops = append(keys[k].ops, &all[n])
+	}
+	for k := range keys {
+		keys[k].noteValues(h)
 	}
 	return keys
 }
 
-// piecesOf prepares one key's operations for the search.
-func piecesOf(h history.History, ops []*op) []piece {
-	switch {
-	case !slices.ContainsFunc(ops, func(o *op) bool { return o.optional }):
-	case h.Workload == history.KeyValue:
-		ops = dropUnseenText(ops)
-	default:
-		ops = resolveWrites(ops, text(h, history.Value{}))
+// noteValues gives a whole key its notation, and its values in that.
+func (p *piece) noteValues(h history.History) {
+	p.notation = notationOf(h, p.ops)
+	p.initial = p.notation.text(history.Value{})
+	for _, o := range p.ops {
+		step := &h.Ops[o.position].Steps[0]
+		o.value = p.notation.text(step.Value)
+		o.expected = p.notation.text(step.Other)
 	}
-	return cut(wholeKey(h, ops))
+}
+
+// piecesOf prepares one key's operations for the search.
+func piecesOf(h history.History, key piece) []piece {
+	switch {
+	case !slices.ContainsFunc(key.ops, func(o *op) bool { return o.optional }):
+	case h.Workload == history.KeyValue:
+		key.ops = dropUnseenText(key.ops)
+	default:
+		key.ops = resolveWrites(key.ops, key.initial)
+	}
+	return cut(key)
 }
 
 // resolveWrites settles the unknown outcomes that a register's values decide, since each that stays
@@ -169,22 +175,19 @@ func readValues(ops []*op) []string {
 
 // A piece is a stretch of one key's operations that can be judged alone.
 type piece struct {
-	ops     []*op
-	initial string
+	ops      []*op
+	notation notation
+	initial  string
 	// setter is the operation that shows the initial value, if there was an earlier piece.
 	setter *op
 	// spare holds the values that a loosened piece may take at will, each from an event on.
 	spare map[string]int64
 }
 
-func wholeKey(h history.History, ops []*op) piece {
-	return piece{ops: ops, initial: text(h, history.Value{})}
-}
-
 // loosen lets each optional write of a register happen any number of times. The search then need not
 // track which are used up, and a piece that fails even so is certainly not linearizable.
 func loosen(p piece) piece {
-	loose := piece{initial: p.initial, setter: p.setter, spare: map[string]int64{}}
+	loose := piece{notation: p.notation, initial: p.initial, setter: p.setter, spare: map[string]int64{}}
 	for _, o := range p.ops {
 		if !o.optional {
 			loose.ops = append(loose.ops, o)

@@ -33,8 +33,8 @@ func Visualize(w io.Writer, h history.History, budget int64) error {
 
 func piecesToDraw(h history.History, budget int64) []piece {
 	var passed, failed []piece
-	for _, ops := range byKey(h) {
-		for _, p := range piecesOf(h, ops) {
+	for _, key := range byKey(h) {
+		for _, p := range piecesOf(h, key) {
 			s := judge(h, p, budget)
 			if s == nil {
 				passed = append(passed, p)
