@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,9 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/txnsim/txnsim/checker/textfile"
 	"github.com/txnsim/txnsim/harness/syntax"
 	"github.com/txnsim/txnsim/sim"
 )
@@ -51,7 +50,7 @@ func Load(system System, path string) (*Plan, error) {
 func Parse(system System, name string, r io.Reader) (*Plan, error) {
 	text, err := decode(r)
 	if err != nil {
-		return nil, &Error{name, 1, err}
+		return nil, &Error{name, strings.Count(text, "\n") + 1, err}
 	}
 	p := newParser(NewPlan(system))
 	p.plan.Name = name
@@ -80,7 +79,7 @@ func decode(r io.Reader) (string, error) {
 	if len(data) > MaxFileSize {
 		return "", fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err = io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
 	return lineEnds.Replace(string(data)), err
 }
 

@@ -1,15 +1,14 @@
 package jepsen
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/checker/textfile"
 )
 
 // Limits on a history file.
@@ -32,7 +31,7 @@ func readText(in io.Reader, limit int64) (string, error) {
 	if expected > limit {
 		return "", errTooLarge
 	}
-	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	decoded := textfile.NewReader(in)
 	buffer := make([]byte, chunkSize)
 	var chunks []string
 	var total int64
@@ -46,6 +45,9 @@ func readText(in io.Reader, limit int64) (string, error) {
 		switch {
 		case total > limit:
 			return "", errTooLarge
+		case errors.Is(err, textfile.ErrMalformed):
+			lines := lineCounter{text: strings.Join(chunks, "")}
+			return "", errorAt(lines.lineAt(len(lines.text)), "%v", err)
 		case err != nil:
 			return "", err
 		case copied < room:

@@ -2,7 +2,10 @@ package jepsen
 
 import (
 	"errors"
+	"strings"
 	"testing"
+
+	"github.com/txnsim/txnsim/checker/history"
 )
 
 // endless repeats a valid record for ever, and counts the bytes that it gave.
@@ -19,5 +22,12 @@ func TestEndlessInputIsRefusedAtTheLimit(t *testing.T) {
 	var in endless
 	if _, err := readText(&in, limit); !errors.Is(err, errTooLarge) || in.given > limit+2*chunkSize {
 		t.Errorf("got %v after %d bytes", err, in.given)
+	}
+}
+
+func TestMalformedUTF16IsRefusedAtItsLine(t *testing.T) {
+	_, err := Read(strings.NewReader("\xff\xfe\n\x00\"\x00\x00\xd8\"\x00"))
+	if bad, ok := errors.AsType[*history.Error](err); !ok || bad.Line != 2 || !strings.Contains(bad.Cause, "not valid UTF-16") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -8,10 +8,8 @@ import (
 	"io"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/txnsim/txnsim/checker"
+	"github.com/txnsim/txnsim/checker/textfile"
 	"github.com/txnsim/txnsim/harness"
 )
 
@@ -20,7 +18,7 @@ const maxReportSize = 64 << 20
 
 // ReadReports reads the JSON of one report, or of several in a row. It follows a byte-order mark, which PowerShell's > writes.
 func ReadReports(in io.Reader) (reports []*Report, err error) {
-	text := transform.NewReader(io.LimitReader(in, maxReportSize), unicode.BOMOverride(transform.Nop))
+	text := textfile.NewReader(io.LimitReader(in, maxReportSize))
 	decoder := json.NewDecoder(text)
 	for {
 		r := new(Report)

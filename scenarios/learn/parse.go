@@ -7,9 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/txnsim/txnsim/checker/textfile"
 	"github.com/txnsim/txnsim/scenarios"
 )
 
@@ -21,7 +19,7 @@ const mostChoices = 26
 
 // Parse reads a lesson or a challenge. The file's name, less any leading number, becomes its name.
 func Parse(file string, r io.Reader) (*Lesson, error) {
-	source, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	source, err := io.ReadAll(textfile.NewReader(r))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
