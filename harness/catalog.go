@@ -69,8 +69,8 @@ type Layout interface {
 type Aliases interface {
 	// Spell returns a name in the letter case that the system uses.
 	Spell(who string) string
-	// Split cuts a list such as s1,s2 into its names.
-	Split(list syntax.Word) []string
+	// Split cuts a list such as s1,s2 into its names. Where it could be cut in two ways, the names of the clients decide.
+	Split(list syntax.Word, isClient func(name string) bool) []string
 	// Rename shows r the name, or the names inside it.
 	Rename(who string, r faults.Renamer) string
 	// IsAlias reports whether who can stand for different machines during one run.

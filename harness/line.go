@@ -20,6 +20,8 @@ type Line struct {
 
 	clients map[string]bool // that have begun so far in the file
 	depth   int             // of armed steps
+	// isClient reports whether any line of the file begins a client of that name.
+	isClient func(name string) bool
 }
 
 // sharedVerbs read the steps that every system has.
@@ -198,14 +200,11 @@ func (l *Line) spellMachine(who string) string {
 
 // Machines takes a list of machines, which has commas and no spaces.
 func (l *Line) Machines() []string {
-	return mapSlice(l.Catalog.splitMachines(l.Next("a list such as s1,s2")), l.spellMachine)
-}
-
-func (g *Grammar) splitMachines(list syntax.Word) []string {
-	if g.Aliases != nil {
-		return g.Aliases.Split(list)
+	list := l.Next("a list such as s1,s2")
+	if l.Catalog.Aliases == nil {
+		return mapSlice(strings.Split(list.Text, ","), l.spellMachine)
 	}
-	return strings.Split(list.Text, ",")
+	return mapSlice(l.Catalog.Aliases.Split(list, l.isClient), l.spellMachine)
 }
 
 // moment stops at the first word that is not NAME=VALUE, where an armed step starts.

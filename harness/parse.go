@@ -52,8 +52,24 @@ func Parse(system System, name string, r io.Reader) (*Plan, error) {
 	if err != nil {
 		return nil, &Error{name, strings.Count(text, "\n") + 1, err}
 	}
+	p, err := parseText(system, name, text, nil)
+	// A line may name a client that begins on a later one, which only a second reading can know.
+	if err == nil && p.askedForClient {
+		p, err = parseText(system, name, text, p.clients)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.plan.Validate(); err != nil {
+		return nil, err
+	}
+	return p.plan, nil
+}
+
+func parseText(system System, name, text string, allClients map[string]bool) (*parser, error) {
 	p := newParser(NewPlan(system))
 	p.plan.Name = name
+	p.allClients = allClients
 	for line := range strings.SplitSeq(text, "\n") {
 		p.line++
 		if err := p.parseLine(line); err != nil {
@@ -63,14 +79,12 @@ func Parse(system System, name string, r io.Reader) (*Plan, error) {
 	if !p.started {
 		p.plan.Comments = p.comments
 	}
-	if err := p.plan.Validate(); err != nil {
-		return nil, err
-	}
-	return p.plan, nil
+	return p, nil
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// decode returns the text of a file or, with an error, as much of it as is sound.
 func decode(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
 	if err != nil {
@@ -90,6 +104,9 @@ type parser struct {
 	clients map[string]bool // that have begun
 	line    int
 
+	allClients     map[string]bool // from an earlier reading, if there was one
+	askedForClient bool
+
 	started        bool     // by any step
 	pastTop        bool     // by any step but format
 	firstAction    int      // its line
@@ -99,6 +116,11 @@ type parser struct {
 
 func newParser(plan *Plan) *parser {
 	return &parser{plan: plan, catalog: plan.System.Catalog(), clients: map[string]bool{}}
+}
+
+func (p *parser) isClient(name string) bool {
+	p.askedForClient = true
+	return p.clients[name] || p.allClients[name]
 }
 
 func (p *parser) parseLine(text string) error {
@@ -115,7 +137,7 @@ func (p *parser) parseLine(text string) error {
 		p.firstParagraph = cmp.Or(p.firstParagraph, len(p.comments))
 		return nil
 	}
-	line := &Line{Cursor: syntax.NewCursor(words), Catalog: p.catalog, Number: p.line, clients: p.clients}
+	line := &Line{Cursor: syntax.NewCursor(words), Catalog: p.catalog, Number: p.line, clients: p.clients, isClient: p.isClient}
 	verb := words[0].Keyword()
 	if p.catalog.isSetUp(verb) {
 		p.setUp(line)

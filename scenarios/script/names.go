@@ -74,11 +74,11 @@ func (aliases) Spell(who string) string {
 }
 
 // Split cuts a list at its commas, apart from those in the key of a leader.
-func (aliases) Split(list syntax.Word) (names []string) {
+func (aliases) Split(list syntax.Word, isClient func(string) bool) (names []string) {
 	for start := 0; start <= len(list.Text); {
 		name, _, _ := strings.Cut(list.Text[start:], ",")
 		if startsLeader(name) {
-			name = leaderAt(list, start)
+			name = leaderAt(list, start, isClient)
 		}
 		names = append(names, name)
 		start += len(name) + len(",")
@@ -87,17 +87,18 @@ func (aliases) Split(list syntax.Word) (names []string) {
 }
 
 // leaderAt returns the alias that starts at that index of a list. A key in quotes of its own ends where they do.
-func leaderAt(list syntax.Word, start int) string {
+func leaderAt(list syntax.Word, start int, isClient func(string) bool) string {
 	end, quoted := list.QuoteAt(start + len(leaderPrefix))
 	if quoted && closesAlias(list.Text[end:]) {
 		return list.Text[start : end+1]
 	}
-	return leadingLeader(list.Text[start:])
+	return leadingLeader(list.Text[start:], isClient)
 }
 
 // leadingLeader returns the alias that a list starts with: up to the parenthesis that matches its own.
-// A key need not have its parentheses in pairs. So if none matches before the next alias, the first that can end it does.
-func leadingLeader(list string) string {
+// A key need not have its parentheses in pairs. So the first that can end the alias does, if none matches before the next alias,
+// or if the one that matches ends a client's name.
+func leadingLeader(list string, isClient func(string) bool) string {
 	shortest := ""
 	depth := 0
 	for i := range len(list) {
@@ -108,10 +109,14 @@ func leadingLeader(list string) string {
 			depth--
 		}
 		if closesAlias(list[i:]) {
-			if depth <= 0 {
-				return list[:i+1]
+			alias := list[:i+1]
+			if depth <= 0 && shortest != "" && isClient(alias[strings.LastIndexByte(alias, ',')+1:]) {
+				return shortest
 			}
-			shortest = cmp.Or(shortest, list[:i+1])
+			if depth <= 0 {
+				return alias
+			}
+			shortest = cmp.Or(shortest, alias)
 		}
 		if shortest != "" && list[i] == ',' && startsLeader(list[i+1:]) {
 			break

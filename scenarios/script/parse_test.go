@@ -217,6 +217,19 @@ func TestOtherSpellings(t *testing.T) {
 	}
 }
 
+func TestAClientsNameIsNoPartOfALeadersKey(t *testing.T) {
+	const cut = "cut leader(f(x),s1,y) s2"
+	for text, want := range map[string]string{
+		cut:                `cut leader("f(x),s1,y") s2`,
+		"y) begin\n" + cut: `cut leader("f(x"),s1,y) s2`,
+		cut + "\ny) begin": `cut leader("f(x"),s1,y) s2`,
+	} {
+		if got := mustParse(t, text).String(); !strings.Contains(got, want) {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}
+
 const story = `# Two lines
 #   of comment.
 format 1
