@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,18 +73,6 @@ func alternatives(want []ResultWord) (parts [][]ResultWord) {
 	}
 }
 
-// checkOneValue refuses a result that a step which gives a single value could never have.
-func checkOneValue(want []ResultWord) error {
-	switch {
-	case len(want) == 1 && want[0].Is(wordNone):
-		return errors.New(`this step never gives none: write ok for an empty result, or "none" in quotes for that value`)
-	case len(want) <= 1 || alternatives(want) != nil || len(want) == 2 && want[0].Is(wordError):
-		return nil
-	}
-	return fmt.Errorf("this step cannot give %.64q: write one value, in quotes if it has spaces, or outcomes such as %s",
-		formatResult(want), "`ok or unknown` and `error NAME`")
-}
-
 // An Answer is the result that a step has in a run. The zero Answer has no words yet.
 type Answer struct {
 	// Err is set if the step failed, or its outcome is unknown.
@@ -153,15 +140,11 @@ func (a Answer) mismatch(want []ResultWord) string {
 	if a.Detail != "" {
 		text += " (" + a.Detail + ")"
 	}
-	// Neither slip can be refused as the file is read, because a key may hold that word.
+	// These slips can be left in a valid file, because a key may hold that word.
 	if meant, found := spelling.Suggest(want[0].Text, resultKeywords); found && !want[0].Literal && len(want) == 1 && a.is([]ResultWord{{Text: meant}}) {
-		text += fmt.Sprintf("; did you mean %q?", meant)
+		text += didYouMean(meant)
 	}
-	isOr := func(w ResultWord) bool { return w.Is(wordOr) }
-	if alternatives(want) == nil && len(want) > 2 && slices.ContainsFunc(want[1:len(want)-1], isOr) {
-		text += `; "or" is a value here, since it joins only ok, unknown and errors`
-	}
-	return text
+	return text + strayOr(want)
 }
 
 // is compares the answer with one result. A bare "error" stands for any.
@@ -181,5 +164,5 @@ func (w answerWord) matches(want ResultWord) bool {
 	if w.keyword {
 		return want.Is(w.text)
 	}
-	return want.Text == w.text && !want.Is(wordNone)
+	return want.Text == w.text && !want.IsNone()
 }

@@ -154,8 +154,9 @@ func NotBegun(client string, others []string) error {
 
 // result reads the words after =>, and spells them as a run does. Where a word could be a value, it keeps its case.
 func (l *Line) result(action Action) []ResultWord {
+	givesValues := action.Traits().GivesValues
 	want := mapSlice(l.Rest("the result after =>"), func(w syntax.Word) ResultWord {
-		if w.Quoted {
+		if w.Quoted && givesValues {
 			return ValueWord(w.Text)
 		}
 		return ResultWord{Text: w.Text}
@@ -164,7 +165,7 @@ func (l *Line) result(action Action) []ResultWord {
 		if name, err := spelling.Spell("error", want[1].Text, l.Catalog.Errors); err == nil {
 			return []ResultWord{{Text: wordError}, {Text: name}}
 		}
-	} else if !action.Traits().GivesValues {
+	} else if !givesValues {
 		want[0].Text = strings.ToLower(want[0].Text)
 	}
 	if speller, ok := action.(ResultSpeller); ok {

@@ -26,6 +26,7 @@ const (
 	declaredRule
 	declaredStepwise   // has no name
 	declaredBackground // a client that has had a step in the background
+	declaredArmed      // a client that has an armed step
 )
 
 type declaration struct {
@@ -44,6 +45,8 @@ type Scope struct {
 	// soFar has what the steps before this one declare, and anywhere what all steps do.
 	soFar, anywhere map[declaration]bool
 	counts          map[string]int
+	// background has the last action so far that each client runs in the background.
+	background map[string]Action
 	arming
 }
 
@@ -93,7 +96,14 @@ func (p *Plan) declarations() map[declaration]bool {
 func (p *Plan) Machines() []string { return p.newScope(p.declarations()).Names(DeclaredMachine) }
 
 func (p *Plan) newScope(anywhere map[declaration]bool) *Scope {
-	return &Scope{Catalog: p.System.Catalog(), layout: p.Layout, soFar: map[declaration]bool{}, anywhere: anywhere, counts: map[string]int{}}
+	return &Scope{
+		Catalog:    p.System.Catalog(),
+		layout:     p.Layout,
+		soFar:      map[declaration]bool{},
+		anywhere:   anywhere,
+		counts:     map[string]int{},
+		background: map[string]Action{},
+	}
 }
 
 func (s *Scope) setUp(p *Plan) {
@@ -123,6 +133,10 @@ func (s *Scope) step(step Step) {
 	_, waits := step.Action.(Wait)
 	if traits.Client != "" && !waits && (step.Background || s.Armed()) {
 		s.Declare(declaredBackground, traits.Client)
+		s.background[traits.Client] = step.Action
+		if s.Armed() {
+			s.Declare(declaredArmed, traits.Client)
+		}
 	}
 	if traits.AtEnd && s.Armed() {
 		s.Failf("%s is tested when the run ends, so it cannot be armed", step.Action)
@@ -133,25 +147,7 @@ func (s *Scope) step(step Step) {
 	if len(step.Want) > 0 && !traits.HasResult {
 		s.Failf("this step has no result, so it takes no =>")
 	}
-	s.result(step.Want)
-	if traits.GivesOneValue {
-		s.Fail(checkOneValue(step.Want))
-	}
-}
-
-func (s *Scope) result(want []ResultWord) {
-	for _, word := range want {
-		s.Text(word.Text)
-	}
-	parts := alternatives(want)
-	if parts == nil {
-		parts = [][]ResultWord{want}
-	}
-	for _, part := range parts {
-		if len(part) > 1 && part[0].Is(wordError) {
-			s.OneOf("error", formatResult(part[1:]), s.Catalog.Errors)
-		}
-	}
+	s.result(step)
 }
 
 // armedStep validates the step inside an at, on or every.

@@ -38,8 +38,6 @@ type Traits struct {
 	HasResult bool
 	// GivesValues says that its result can be data, whose letter case matters.
 	GivesValues bool
-	// GivesOneValue says that such data is always a single word, and never none.
-	GivesOneValue bool
 	// Client is the client of the script that takes the step, if one does.
 	Client string
 	// Begins marks a client's step that starts a transaction, or is an operation by itself.

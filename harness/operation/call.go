@@ -69,7 +69,15 @@ func (c Call) Text() string {
 
 // Traits implements harness.Action.
 func (c Call) Traits() harness.Traits {
-	return harness.Traits{HasResult: true, GivesValues: true, GivesOneValue: true, Client: c.Client, Begins: true, Operations: 1}
+	return harness.Traits{HasResult: true, GivesValues: true, Client: c.Client, Begins: true, Operations: 1}
+}
+
+// Gives implements harness.Giver. An operation has no absent value: an empty result is ok.
+func (Call) Gives() harness.Success {
+	return harness.Success{
+		Form: "ok or one value, which needs quotes if it is none or has spaces",
+		Fits: func(want []harness.ResultWord) bool { return len(want) == 1 && !want[0].IsNone() },
+	}
 }
 
 // Validate implements harness.Action.

@@ -109,7 +109,7 @@ func TestScenarios(t *testing.T) {
 		"A ping => ok or":                              `t.sim:1: this step cannot give "ok or"`,
 		"A ping => 1 or 2":                             `t.sim:1: this step cannot give "1 or 2"`,
 		"A ping => eror Refused":                       `t.sim:1: this step cannot give "eror Refused"`,
-		"A ping => none":                               `t.sim:1: this step never gives none`,
+		"A ping => none":                               `t.sim:1: this step cannot give "none": it gives ok or one value`,
 		"A ping => error Refused or OK":                "pass",
 		"drop d echo.reply\nA ping => unknwn":          `expectation: t.sim:2: A ping: expected unknwn, got unknown (no reply in time); did you mean "unknown"?`,
 		"s ping":                                       `t.sim:1: "s" is reserved`,

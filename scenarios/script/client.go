@@ -25,6 +25,8 @@ type Statement interface {
 	String() string
 	// Reads reports whether its answer is the data that it read, and not just ok.
 	Reads() bool
+	// Gives returns the form of that answer.
+	Gives() harness.Success
 	// Operands returns the keys that it names, or else its range, if it has one.
 	Operands() ([]txn.Key, *txn.Range)
 	Validate(*harness.Scope)
@@ -141,6 +143,9 @@ func (c Client) Traits() harness.Traits {
 	_, begins := c.Statement.(Begin)
 	return harness.Traits{HasResult: true, GivesValues: c.Statement.Reads(), Client: c.Name, Begins: begins, Operations: 1}
 }
+
+// Gives implements harness.Giver.
+func (c Client) Gives() harness.Success { return c.Statement.Gives() }
 
 // Validate implements harness.Action.
 func (c Client) Validate(s *harness.Scope) {

@@ -134,6 +134,59 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
+func TestMalformedUTF16IsRefusedAtItsLine(t *testing.T) {
+	checkRefused(t, "\xff\xfeg\x00c\x00\n\x00#\x00\x00\xd8a\x00", "not valid UTF-16")
+}
+
+func TestImpossibleResultsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"T commit => success":   `this step cannot give "success": it gives ok, or else unknown or error NAME`,
+		"T commit => okk":       `did you mean "ok"?`,
+		"T commit => unknwn":    `did you mean "unknown"?`,
+		"T commit => deadlock":  `did you mean "error Deadlock"?`,
+		"T commit => ok or":     "it gives ok,",
+		"T put k 1 => 1":        "it gives ok,",
+		"at 1s split k => done": "it gives ok,",
+		"T get k => 1 2":        "it gives one value or none",
+		"T get k => 1 or 2":     `"or" is a value here`,
+		"T lock a b => ok":      "it gives 2 values",
+		"T scan a z => 1":       "a KEY=VALUE for each row",
+		"T add k 1 => none":     "the new number",
+		"T add k 1 => +1":       "the new number",
+
+		"T scan a z keys-only => a none":           "a key for each row",
+		"T get k &\nT commit &\nT wait => 1":       "it gives ok,",
+		"raw commit k start=1 commit=2 => 2":       "it gives ok,",
+		"raw get k ts=1 => v 1":                    "one value",
+		"raw get k ts=1 need-commit-ts => v":       "its commit timestamp",
+		"raw heartbeat k start=1 ttl=5 => ok":      "the lock's TTL",
+		"raw status k start=1 => committed":        "missing-rolled-back or committed TS",
+		"raw check-secondary k start=1 => missing": "it gives alive, rolled-back or committed TS",
+	} {
+		checkRefused(t, "T begin\n"+text, want)
+	}
+}
+
+func TestPossibleResultsAreAccepted(t *testing.T) {
+	for _, text := range []string{
+		`T commit => "ok"`,
+		"T commit => unknown",
+		"T get k => ok",
+		"T get a b => error",
+		"T get a b => ok or unknown",
+		"T get a b c => 1 or 2",
+		"T scan a z => none",
+		`T scan a z keys-only => "none" b`,
+		"T add k -1 => -1",
+		"T commit &\nT get k &\nT wait => 1",
+		"T commit &\nT wait => 1\nat 0s T get k",
+		"T commit &\nat 1s T wait => 1\nT get k &",
+		"raw get k ts=1 need-commit-ts => none",
+	} {
+		mustParse(t, "T begin\n"+text)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	numbered := func(format string, n int) string {
 		var text strings.Builder

@@ -76,7 +76,7 @@ var grammar = []struct {
 	{`expect final a=1 b=none c="none"`, harness.Step{Action: ExpectFinal{[]Row{{"a", txn.Some("1")}, {Key: "b"}, {"c", txn.Some("none")}}}}},
 	{"expect total -3 a b", harness.Step{Action: ExpectTotal{-3, keys("a", "b")}}},
 	{"T commit & => error WriteConflict", harness.Step{Action: Client{Name: "T", Statement: Commit{}}, Background: true, Want: bare("error", "WriteConflict")}},
-	{"T wait => None a=B", harness.Step{Action: harness.Wait{Client: "T"}, Want: bare("None", "a=B")}},
+	{"T wait => unknown", harness.Step{Action: harness.Wait{Client: "T"}, Want: bare("unknown")}},
 
 	{"transfer k s2", harness.Step{Action: Transfer{"k", 2}}},
 	{"workload bank clients=1 txns=2 keys=3 mode=both reads=0 size=4 think=0s skew=0 fair=0 replica-reads=5 varied-scans=6 stale=1s", harness.Step{
@@ -195,6 +195,7 @@ func TestOtherSpellings(t *testing.T) {
 		"T put k timeout=1s":                      "T put k timeout=1s",
 		"T BEGIN Fair Commit=ASYNC":               "T begin pessimistic commit=async fair",
 		"T commit timeout=1S":                     "T commit timeout=1s",
+		"T wait => a=B":                           "T wait => a=B",
 		"T commit => OK &":                        "T commit & => ok",
 		"T commit& =>Ok# done":                    "T commit & => ok",
 		"T get K => ERROR keyislocked":            "T get K => error KeyIsLocked",

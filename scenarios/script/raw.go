@@ -90,6 +90,25 @@ func (a Raw) Traits() harness.Traits {
 	return harness.Traits{HasResult: true, GivesValues: reads}
 }
 
+// Gives implements harness.Giver.
+func (a Raw) Gives() harness.Success {
+	switch command := a.Command.(type) {
+	case *txn.Read:
+		if command.NeedCommitTS {
+			return valueAndCommit()
+		}
+		return harness.Values(1)
+	case *txn.TxnHeartBeat:
+		return wholeNumber("the lock's TTL")
+	case *txn.CheckTxnStatus:
+		return statusAmong(txn.StatusAlive, txn.StatusRolledBack,
+			txn.StatusExpired, txn.StatusExpiredPessimistic, txn.StatusMissing, txn.StatusMissingRolledBack)
+	case *txn.CheckSecondaryLocks:
+		return statusAmong(txn.StatusAlive, txn.StatusRolledBack)
+	}
+	return harness.OnlyOK()
+}
+
 // SpellResult implements harness.ResultSpeller.
 func (Raw) SpellResult(want []harness.ResultWord) []harness.ResultWord {
 	if len(want) == 2 && want[0].Is(txn.StatusCommitted.String()) {

@@ -40,6 +40,9 @@ func (g Get) String() string {
 // Reads implements Statement.
 func (Get) Reads() bool { return true }
 
+// Gives implements Statement.
+func (g Get) Gives() harness.Success { return harness.Values(len(g.Keys)) }
+
 // Operands implements Statement.
 func (g Get) Operands() ([]txn.Key, *txn.Range) { return g.Keys, nil }
 
@@ -120,6 +123,9 @@ func (s Scan) String() string { return "scan " + quoteRange(s.Range) + syntax.Pr
 // Reads implements Statement.
 func (Scan) Reads() bool { return true }
 
+// Gives implements Statement. The range and the limit are left out, since keeping to them is what a run tests.
+func (s Scan) Gives() harness.Success { return rows(s.KeysOnly) }
+
 // Operands implements Statement.
 func (s Scan) Operands() ([]txn.Key, *txn.Range) { return nil, &s.Range }
 
@@ -187,6 +193,9 @@ func (l Lock) String() string { return "lock" + quoteKeys(l.Keys) + syntax.Print
 
 // Reads implements Statement.
 func (Lock) Reads() bool { return true }
+
+// Gives implements Statement.
+func (l Lock) Gives() harness.Success { return harness.Values(len(l.Keys)) }
 
 // Operands implements Statement.
 func (l Lock) Operands() ([]txn.Key, *txn.Range) { return l.Keys, nil }

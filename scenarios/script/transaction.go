@@ -14,6 +14,9 @@ type keyless struct{}
 // Reads implements Statement.
 func (keyless) Reads() bool { return false }
 
+// Gives implements Statement.
+func (keyless) Gives() harness.Success { return harness.OnlyOK() }
+
 // Operands implements Statement.
 func (keyless) Operands() ([]txn.Key, *txn.Range) { return nil, nil }
 

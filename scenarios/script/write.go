@@ -50,6 +50,9 @@ func quoteMutation(op txn.Op, key txn.Key, value string) string {
 // Reads implements Statement.
 func (Write) Reads() bool { return false }
 
+// Gives implements Statement.
+func (Write) Gives() harness.Success { return harness.OnlyOK() }
+
 // Operands implements Statement.
 func (w Write) Operands() ([]txn.Key, *txn.Range) { return []txn.Key{w.Key}, nil }
 
@@ -106,6 +109,9 @@ func (a Add) String() string { return fmt.Sprintf("add %s %d", quoteKey(a.Key), 
 
 // Reads implements Statement. The answer is the new value.
 func (Add) Reads() bool { return true }
+
+// Gives implements Statement.
+func (Add) Gives() harness.Success { return wholeNumber("the new number") }
 
 // Operands implements Statement.
 func (a Add) Operands() ([]txn.Key, *txn.Range) { return []txn.Key{a.Key}, nil }
