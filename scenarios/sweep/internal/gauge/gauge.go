@@ -51,7 +51,7 @@ type transaction struct {
 // New returns a gauge that has seen nothing.
 func New() *Gauge {
 	g := &Gauge{txns: map[txn.Timestamp]*transaction{}, clients: map[string]*transaction{}}
-	g.locks = locks{Gauge: g, held: map[txn.Key]*heldLock{}, applied: map[txn.RegionID]txn.Index{}, tables: map[replica]map[txn.Key]txn.Timestamp{}}
+	g.locks = locks{Gauge: g, applied: map[txn.RegionID]txn.Index{}, tables: map[replica]map[txn.Key]txn.Timestamp{}}
 	g.leaders = leaders{Gauge: g, regions: map[txn.RegionID]*leadership{}}
 	g.waits = waits{Gauge: g, holders: map[txn.Key]txn.Timestamp{}}
 	g.detector = detector{Gauge: g}
@@ -69,7 +69,9 @@ func (g *Gauge) Observe(now sim.Time, e sim.Event) {
 		switch e.Phase {
 		case event.Began:
 			x := &transaction{start: e.Start}
-			g.started, g.txns[e.Start], g.clients[e.Client] = true, x, x
+			g.started = true
+			g.txns[e.Start] = x
+			g.clients[e.Client] = x
 		case event.Ended:
 			g.end(e.Client)
 		default:
@@ -109,7 +111,8 @@ func (g *Gauge) open(p *period) {
 
 func (g *Gauge) close(p *period, into *[]time.Duration) {
 	if p.running {
-		*into, p.running = append(*into, g.now-p.since), false
+		*into = append(*into, g.now-p.since)
+		p.running = false
 	}
 }
 

@@ -2,7 +2,8 @@ package gauge
 
 import (
 	"maps"
-	"slices"
+
+	"github.com/tidwall/btree"
 
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
@@ -14,7 +15,7 @@ import (
 // A table that is emptied at a step-down proves nothing: its locks may be in the log.
 type locks struct {
 	*Gauge
-	held    map[txn.Key]*heldLock
+	held    btree.Map[txn.Key, *heldLock]
 	applied map[txn.RegionID]txn.Index // by the furthest replica
 	tables  map[replica]map[txn.Key]txn.Timestamp
 }
@@ -35,8 +36,8 @@ func (l *locks) observe(e sim.Event) {
 	switch e := e.(type) {
 	case event.LockGranted:
 		l.LocksGranted++
-		if old := l.held[e.Key]; old == nil || old.start != e.Start {
-			l.held[e.Key] = &heldLock{e.Start, e.Mode == txn.Persistent, e.Region, e.Stamp.Term}
+		if old, found := l.held.Get(e.Key); !found || old.start != e.Start {
+			l.held.Set(e.Key, &heldLock{e.Start, e.Mode == txn.Persistent, e.Region, e.Stamp.Term})
 		}
 	case *event.Applied:
 		if e.Index > l.applied[e.Region.ID] {
@@ -77,14 +78,14 @@ func (l *locks) apply(batch *txn.Batch) {
 	for i := range batch.Modifies {
 		switch m := &batch.Modifies[i]; m.Kind {
 		case txn.DeleteLock:
-			if old := l.held[m.Key]; old != nil && old.start == m.Write.Start {
-				delete(l.held, m.Key)
+			if old, found := l.held.Get(m.Key); found && old.start == m.Write.Start {
+				l.held.Delete(m.Key)
 			}
 		case txn.PutLock:
 			if batch.Cause == txn.CmdFlushLocks {
 				l.LocksFlushed++
 			}
-			l.held[m.Key] = &heldLock{start: m.Lock.Start, durable: true}
+			l.held.Set(m.Key, &heldLock{start: m.Lock.Start, durable: true})
 		default:
 		}
 	}
@@ -94,26 +95,28 @@ func (l *locks) apply(batch *txn.Batch) {
 func (l *locks) audit(leader event.Peer) {
 	var gone []txn.Key
 	table := l.tables[replica{leader.Store, leader.Region.ID}]
-	for key, lock := range l.held {
+	l.held.Ascend(leader.Region.Start, func(key txn.Key, lock *heldLock) bool {
 		switch {
-		case lock.durable || !leader.Region.Contains(key) || lock.region == leader.Region.ID && lock.term >= leader.Term:
+		case !leader.Region.Contains(key):
+			return false
+		case lock.durable || lock.region == leader.Region.ID && lock.term >= leader.Term:
 		case table[key] == lock.start:
-			lock.region, lock.term = leader.Region.ID, leader.Term
+			lock.region = leader.Region.ID
+			lock.term = leader.Term
 		default:
 			gone = append(gone, key)
 		}
-	}
-	slices.Sort(gone)
+		return true
+	})
 	for _, key := range gone {
 		l.lose(key)
 	}
 }
 
 func (l *locks) lose(key txn.Key) {
-	start := l.held[key].start
-	delete(l.held, key)
-	l.waits.release(key, start)
-	if x := l.txns[start]; x != nil {
+	lock, _ := l.held.Delete(key)
+	l.waits.release(key, lock.start)
+	if x := l.txns[lock.start]; x != nil {
 		l.LocksLost++
 		if !x.bereft {
 			x.bereft = true

@@ -105,7 +105,9 @@ func (w *waits) leave(e event.WaitEnded) {
 	genuine := false
 	for _, c := range w.cycles {
 		if slices.Contains(c.wants, need) {
-			genuine, c.Found, c.Late = true, true, need.timedOut && need.askedAt > c.formed
+			genuine = true
+			c.Found = true
+			c.Late = need.timedOut && need.askedAt > c.formed
 		}
 	}
 	if !genuine {
