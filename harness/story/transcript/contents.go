@@ -24,12 +24,8 @@ type filledCell struct {
 // NewContents returns those of a panel that has none yet. They must not be copied once they have changed.
 func (b *Board) NewContents(p Panel) Contents { return Contents{Panel: p, board: b} }
 
-// search finds a cell among those of its key. Most changes are to the last, or add one after it.
+// search finds a cell among those of its key.
 func search(cells []filledCell, order uint64) (position int, found bool) {
-	last := len(cells) - 1
-	if last < 0 || cells[last].order < order {
-		return last + 1, false
-	}
 	return slices.BinarySearchFunc(cells, order, func(c filledCell, order uint64) int { return cmp.Compare(c.order, order) })
 }
 

@@ -10,11 +10,9 @@ import (
 	"github.com/txnsim/txnsim/sim"
 )
 
-// callers is the top of a call stack. It is deep enough to reach from a narrator, through the trace, to the code that emitted an event.
-type callers [20]uintptr
-
-// usualDepth is as much of that as most events need.
-const usualDepth = 10
+// callers is the top of a call stack. It reaches from a narrator, through the trace and a few helpers, to the code that emitted an event.
+// It is no deeper, because each frame adds to the cost of every probe.
+type callers [13]uintptr
 
 type sourceLog struct {
 	sources map[callers]string
@@ -39,12 +37,8 @@ func (t *Transcript) Source(caller sim.Caller) string {
 	}
 	t.emitted = t.events
 	var stack callers
-	for _, depth := range []int{usualDepth, len(stack)} {
-		depth = runtime.Callers(1, stack[:depth])
-		if t.emitter = t.sourceIn(stack, depth, false); t.emitter != "" {
-			break
-		}
-	}
+	depth := runtime.Callers(1, stack[:])
+	t.emitter = t.sourceIn(stack, depth, false)
 	return t.emitter
 }
 
