@@ -13,7 +13,7 @@ import (
 func remarkOnCommit(note *transcript.Note, r *replica, f effects) {
 	for _, key := range f.keys {
 		switch {
-		case slices.ContainsFunc(r.engine.Row(key).Writes, func(w txn.Write) bool { return w.RollsBack(f.start) }):
+		case slices.ContainsFunc(r.recordsSince(key, f.start), func(w txn.Write) bool { return w.RollsBack(f.start) }):
 			note.Remark(", although it has been rolled back on %s", word(key))
 			return
 		case !r.hasPrewrite(key, f.start):
@@ -48,7 +48,7 @@ func (n *Narrator) objectionsTo(c claim, note *transcript.Note, r *replica) (obj
 		objections = append(objections, "its lock on "+word(c.key)+" is gone")
 	}
 	protected := !n.missing[c] && n.claimed[c.start][c.key]
-	for _, w := range r.engine.Row(c.key).Writes {
+	for _, w := range r.recordsSince(c.key, c.start) {
 		switch {
 		case w.RollsBack(c.start):
 			objections = append(objections, "it has been rolled back there")

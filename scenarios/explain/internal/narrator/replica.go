@@ -44,6 +44,12 @@ func (r *replica) stores(key txn.Key, start txn.Timestamp) bool {
 	return lock != nil && lock.Start == start
 }
 
+// recordsSince returns a key's records at or above a transaction's start. The older ones, which may be many, cannot concern it.
+func (r *replica) recordsSince(key txn.Key, start txn.Timestamp) []txn.Write {
+	row := r.engine.Row(key)
+	return row.Writes[len(row.Upto(max(start, 1)-1)):]
+}
+
 func (r *replica) hasPrewrite(key txn.Key, start txn.Timestamp) bool {
 	return r.stores(key, start) && !r.engine.Row(key).Lock.Pessimistic()
 }
