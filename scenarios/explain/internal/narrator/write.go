@@ -50,13 +50,15 @@ type effects struct {
 	keys          []txn.Key
 	// locked are pessimistic locks, and erased are the owners of rollback records that it deletes.
 	locked, released, erased []txn.KeyLock
-	// These are in words.
-	prewritten, committed, rolledBack []string
-	rollbackRecord                    string
+	prewritten, committed    []*txn.Modify
+	rolledBack               []txn.Key
+	// rollbackRecord is in words.
+	rollbackRecord string
 }
 
 // effectsOf reads a batch, and keeps what later notes need of it.
 func (n *Narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
+	f.keys = make([]txn.Key, 0, len(b.Modifies))
 	for i := range b.Modifies {
 		m := &b.Modifies[i]
 		f.keys = append(f.keys, m.Key)
@@ -66,7 +68,7 @@ func (n *Narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
 			f.locked = append(f.locked, txn.KeyLock{Key: m.Key, Lock: m.Lock})
 		case m.Kind == txn.PutLock:
 			f.start = m.Lock.Start
-			f.prewritten = append(f.prewritten, written(m.Key, txn.WriteType(m.Lock.Type), m.Lock.Value, m.Lock.Long))
+			f.prewritten = append(f.prewritten, m)
 			n.replaced[claim{m.Key, f.start}] = true
 		case m.Kind == txn.DeleteLock:
 			f.start = m.Write.Start
@@ -77,18 +79,18 @@ func (n *Narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
 			}
 		case m.Kind == txn.FlagWrite:
 			f.start = m.Write.TS
-			f.rolledBack = append(f.rolledBack, word(m.Key))
+			f.rolledBack = append(f.rolledBack, m.Key)
 			f.rollbackRecord = ", by a mark on another's commit record"
 		case m.Kind == txn.PutWrite && m.Write.Type == txn.WriteRollback:
 			f.start = m.Write.Start
-			f.rolledBack = append(f.rolledBack, word(m.Key))
+			f.rolledBack = append(f.rolledBack, m.Key)
 			if m.Write.Protected {
 				f.rollbackRecord = ", with a protected record"
 			}
 		case m.Kind == txn.PutWrite:
 			f.start = m.Write.Start
 			f.commit = m.Write.TS
-			f.committed = append(f.committed, written(m.Key, m.Write.Type, m.Write.Value, m.Write.Long))
+			f.committed = append(f.committed, m)
 			n.committers[f.commit] = f.start
 			n.hasCommitted[f.start] = true
 			n.committedAt[claim{m.Key, f.start}] = n.t.Now()
@@ -100,6 +102,14 @@ func (n *Narrator) effectsOf(r *replica, b *txn.Batch) (f effects) {
 	}
 	f.keys = slices.Compact(f.keys)
 	return f
+}
+
+func writtenInLock(m *txn.Modify) string {
+	return written(m.Key, txn.WriteType(m.Lock.Type), m.Lock.Value, m.Lock.Long)
+}
+
+func writtenInRecord(m *txn.Modify) string {
+	return written(m.Key, m.Write.Type, m.Write.Value, m.Write.Long)
 }
 
 func written(key txn.Key, kind txn.WriteType, value string, long bool) string {
@@ -130,7 +140,7 @@ func (n *Narrator) write(store string, r *replica, entry *event.Entry) *transcri
 	case b.Cause == txn.CmdCheckTxnStatus && f.released == nil && f.rolledBack == nil:
 		note.Word("%s raises the lowest timestamp at which %s may commit", store, owner)
 	case f.committed != nil:
-		note.Word("%s commits %s for %s at %s", store, transcript.Join(f.committed), owner, f.commit)
+		note.Word("%s commits %s for %s at %s", store, transcript.List(f.committed, writtenInRecord), owner, f.commit)
 		note.Phase = true
 		n.giveWriteEvidence(note, entry, "committed", f.start, f.commit)
 		n.dropPrewriteEvidence(claim{f.keys[0], f.start}, note)
@@ -142,13 +152,13 @@ func (n *Narrator) write(store string, r *replica, entry *event.Entry) *transcri
 			remarkOnCommit(note, r, f)
 		}
 	case f.prewritten != nil:
-		note.Word("%s prewrites %s for %s", store, transcript.Join(f.prewritten), owner)
+		note.Word("%s prewrites %s for %s", store, transcript.List(f.prewritten, writtenInLock), owner)
 		n.giveWriteEvidence(note, entry, "prewrote", f.start, f.start)
 		n.prewrites[claim{f.keys[0], f.start}] = note
 		note.Phase = true
 		n.remarkOnPrewrite(note, r, f)
 	case f.rolledBack != nil:
-		note.Word("%s rolls %s back on %s", store, owner, transcript.Join(f.rolledBack))
+		note.Word("%s rolls %s back on %s", store, owner, keyList(f.rolledBack))
 		n.giveWriteEvidence(note, entry, "was rolled back on", f.start, f.start)
 		if n.hasCommitted[f.start] && slices.ContainsFunc(f.keys, func(key txn.Key) bool { return r.hasPrewrite(key, f.start) }) {
 			note.Remark(", although it has committed")
