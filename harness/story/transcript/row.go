@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/txnsim/txnsim/harness"
@@ -104,12 +105,21 @@ type Drawing struct {
 	// Lane is the row's machine. A message also has a sender, and a Label for its arrow.
 	Lane, From, Label string
 	Text              string
+	Topic
+}
 
-	// These are what a filter can pick the row by.
+// A Topic is what a filter can pick a row by.
+type Topic struct {
 	Client string
 	Keys   []string
 	Range  *Range
 	Txns   []harness.TxnID
+}
+
+// Equal reports whether two topics say the same.
+func (t Topic) Equal(other Topic) bool {
+	sameRange := t.Range == other.Range || t.Range != nil && other.Range != nil && *t.Range == *other.Range
+	return t.Client == other.Client && sameRange && slices.Equal(t.Txns, other.Txns) && slices.Equal(t.Keys, other.Keys)
 }
 
 // AddRow gives the event in hand a row, which Narrator.Draw words if it is needed. Content is a hash of what happened.
@@ -238,7 +248,7 @@ func (t *Transcript) Draw(row int) Drawing {
 func (t *Transcript) drawNote(n *Note) Drawing {
 	d := Drawing{
 		Style: noteStyles[n.Kind], Level: LevelMessages, Lane: n.Where, Text: n.Text,
-		Client: n.Client, Keys: n.Keys, Range: n.Range, Txns: n.Txns,
+		Topic: Topic{Client: n.Client, Keys: n.Keys, Range: n.Range, Txns: n.Txns},
 	}
 	if n.Kind != Comment {
 		d.Text = t.Punctuate(n.Text)

@@ -34,6 +34,7 @@ type layout struct {
 	transcript             *transcript.Transcript
 	texts, lanes, topicIDs *table[string]
 	last                   transcript.Row
+	lastTopic              transcript.Topic
 }
 
 // A long run has so many rows that they go by column. The three that only grow hold each row's increase.
@@ -157,13 +158,17 @@ func (l *layout) add(row transcript.Row, d transcript.Drawing) int {
 	c.Flight = append(c.Flight, flight)
 	c.Label = append(c.Label, l.texts.number(d.Label))
 	c.Text = append(c.Text, l.texts.number(d.Text))
-	c.Topic = append(c.Topic, l.topicOf(d))
+	c.Topic = append(c.Topic, l.topicOf(d.Topic))
 	l.last = row
+	l.lastTopic = d.Topic
 	return len(c.Event) - 1
 }
 
-// topicOf returns the number of a row's topic.
-func (l *layout) topicOf(d transcript.Drawing) int {
+// topicOf returns the number of the next row's topic. Many rows on end can have the same one, with a whole batch of keys.
+func (l *layout) topicOf(d transcript.Topic) int {
+	if rows := len(l.Rows.Topic); rows > 0 && d.Equal(l.lastTopic) {
+		return l.Rows.Topic[rows-1]
+	}
 	t := topic{Range: d.Range}
 	for _, key := range d.Keys {
 		t.Keys = append(t.Keys, l.texts.number(key))

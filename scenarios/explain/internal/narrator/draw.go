@@ -16,14 +16,20 @@ import (
 	"github.com/txnsim/txnsim/world"
 )
 
+// drawing is what the narrator keeps from one row of the page to the next.
+type drawing struct {
+	lastDrawn *txn.Request
+	lastTopic transcript.Topic // of lastDrawn
+}
+
 // Draw implements transcript.Narrator.
 func (n *Narrator) Draw(e sim.Event, d *transcript.Drawing) {
 	switch e := e.(type) {
 	case world.Packet:
-		drawMessage(e.Message, d)
+		n.drawMessage(e.Message, d)
 	case sim.Reached:
 		if r, ok := e.Subject.(*txn.Request); ok {
-			setTopic(r, d)
+			n.setTopic(r, d)
 		}
 	case event.Latches:
 		verb := "latches"
@@ -32,7 +38,7 @@ func (n *Narrator) Draw(e sim.Event, d *transcript.Drawing) {
 		}
 		d.Lane = e.Store.String()
 		d.Text = fmt.Sprintf("%s %s %s for %s's %s", e.Store, verb, keyList(e.Keys), e.Request.By, e.Request.Command.Name())
-		setTopic(e.Request, d)
+		n.setTopic(e.Request, d)
 	case *event.Appended:
 		n.drawEntry(&e.Entry, "appends", d)
 	case *event.Applied:
@@ -51,23 +57,25 @@ func (n *Narrator) drawEntry(e *event.Entry, verb string, d *transcript.Drawing)
 	d.Range = rangeOf(e.Region.Range)
 }
 
-func setTopic(r *txn.Request, d *transcript.Drawing) {
-	keys, start := subject(r)
-	d.Client = r.By
-	d.Keys = keyStrings(keys)
-	d.Range = scanned(r)
-	d.Txns = []harness.TxnID{id(start)}
+// setTopic makes one topic for a request's consecutive rows, since it may pass a probe for each of its keys.
+func (n *Narrator) setTopic(r *txn.Request, d *transcript.Drawing) {
+	if n.lastDrawn != r {
+		keys, start := subject(r)
+		n.lastDrawn = r
+		n.lastTopic = transcript.Topic{Client: r.By, Keys: keyStrings(keys), Range: scanned(r), Txns: []harness.TxnID{id(start)}}
+	}
+	d.Topic = n.lastTopic
 }
 
-func drawMessage(message world.Message, d *transcript.Drawing) {
+func (n *Narrator) drawMessage(message world.Message, d *transcript.Drawing) {
 	switch m := message.(type) {
 	case *txn.Request:
-		setTopic(m, d)
+		n.setTopic(m, d)
 		d.Level = levelOf(m)
 		d.Label = m.Command.Name().String()
 		d.Text = strings.TrimSpace(d.Label + " " + keyList(d.Keys))
 	case *txn.Response:
-		setTopic(m.Request, d)
+		n.setTopic(m.Request, d)
 		d.Level = levelOf(m.Request)
 		d.Label = cmp.Or(m.Status.String(), "ok")
 		if m.Err != nil {

@@ -46,6 +46,7 @@ type Narrator struct {
 	regions
 	decisions
 	drivers
+	drawing
 }
 
 // New returns the narrator that writes to a transcript.
