@@ -119,7 +119,8 @@ func (a ExpectLock) test(leader store.View, cluster Cluster) string {
 	lock, place := leader.Table.Get(a.Key), "memory"
 	durable := leader.Engine.Row(a.Key).Lock
 	if lock == nil || durable != nil && !is(a.InMemory, true) {
-		lock, place = durable, "durable"
+		lock = durable
+		place = "durable"
 	}
 	if lock == nil && a.None {
 		return ""

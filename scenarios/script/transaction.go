@@ -68,7 +68,8 @@ func (b Begin) Rename(faults.Renamer) Statement { return b }
 // Simpler implements Statement.
 func (b Begin) Simpler([]string) (simpler []Statement) {
 	twoPhase, unfair, pessimistic, present := b, b, b, b
-	present.At, present.Stale = 0, 0
+	present.At = 0
+	present.Stale = 0
 	twoPhase.Commit = txn.TwoPC
 	unfair.Fair = false
 	pessimistic.Optimistic = false

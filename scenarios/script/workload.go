@@ -135,7 +135,8 @@ func (w Workload) Rename(faults.Renamer) harness.Action {
 // Simpler implements harness.Simplifier.
 func (w Workload) Simpler([]string) []harness.Action {
 	return harness.HalvedWorkloads(w.Txns, w.Clients, func(txns, clients int) harness.Action {
-		w.Txns, w.Clients = txns, clients
+		w.Txns = txns
+		w.Clients = clients
 		return w
 	})
 }

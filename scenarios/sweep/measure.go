@@ -53,7 +53,10 @@ func spread(name, summary string, of func(*run) []time.Duration) Measure {
 	return Measure{Name: name, Unit: milliseconds, Summary: summary, periods: of}
 }
 
-func (m Measure) shown() Measure { m.always = true; return m }
+func (m Measure) shown() Measure {
+	m.always = true
+	return m
+}
 
 // percentile is the figure of a run's own periods.
 func (m Measure) percentile(suffix string, p float64) Measure {
@@ -135,7 +138,8 @@ func Measures() []Measure {
 func abortMeasure(cause txn.Code) Measure {
 	name, summary := abortPrefix+string(cause), "aborts whose last error was "+string(cause)
 	if cause == "" {
-		name, summary = abortPrefix+noError, "rollbacks and client crashes that followed no error"
+		name = abortPrefix + noError
+		summary = "rollbacks and client crashes that followed no error"
 	}
 	return count(name, summary, func(r *run) int { return r.Measures.Aborts[string(cause)] })
 }

@@ -76,7 +76,8 @@ func (r *Report) SVG(w io.Writer) error {
 		panel := r.panel(m)
 		panel.Y = p.Height
 		p.Width = max(p.Width, p.Left+panel.Right, 3*margin+textWidth(panel.Name+panel.Summary))
-		p.Panels, p.Height = append(p.Panels, panel), p.Height+panel.Height+margin+lineHeight*min(len(panel.Ticks), 1)
+		p.Panels = append(p.Panels, panel)
+		p.Height += panel.Height + margin + lineHeight*min(len(panel.Ticks), 1)
 	}
 	for _, line := range r.legend() {
 		p.Height += lineHeight
@@ -90,7 +91,8 @@ func (r *Report) SVG(w io.Writer) error {
 func (r *Report) panel(m Measure) panel {
 	p := panel{Measure: m, Height: titleHeight}
 	if !r.nonzero(m) {
-		p.Summary, p.Height = m.Summary+": none, in any run of any variant", lineHeight
+		p.Summary = m.Summary + ": none, in any run of any variant"
+		p.Height = lineHeight
 		return p
 	}
 	p.Height += lineHeight // for the headings
@@ -143,7 +145,8 @@ func (p *panel) drawHistograms(variants []*Variant) {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, v := range variants {
 		if d := v.Distributions[p.Name]; d.Count > 0 {
-			low, high = min(low, math.Floor(decade(d.Min))), max(high, math.Floor(decade(d.Max))+1)
+			low = min(low, math.Floor(decade(d.Min)))
+			high = max(high, math.Floor(decade(d.Max))+1)
 		}
 	}
 	words := make([][]string, len(variants))
@@ -161,7 +164,8 @@ func (p *panel) drawHistograms(variants []*Variant) {
 		for j, value := range d.values {
 			bins[min(int(share(value)*ridgeBins), ridgeBins-1)] += d.weights[j]
 		}
-		row.Shape, row.Mark = ridge(bins), fmt.Sprintf("M%.1f 1v20", share(d.P50)*chartWidth)
+		row.Shape = ridge(bins)
+		row.Mark = fmt.Sprintf("M%.1f 1v20", share(d.P50)*chartWidth)
 		words[i] = []string{period(d.P50), period(d.Max), d.words()[0]}
 	}
 	p.tabulate([]string{"median", "max", "count"}, words)

@@ -82,16 +82,19 @@ type Distribution struct {
 func (r *Report) summarise(tallies []tally) {
 	r.Verdict = checker.Pass
 	for i, v := range r.Variants {
-		switch v.Verdict = checker.Pass; {
+		v.Verdict = checker.Pass
+		switch {
 		case v.Failed != nil:
-			v.Verdict, r.Verdict = checker.Fail, checker.Fail
+			v.Verdict = checker.Fail
+			r.Verdict = checker.Fail
 		case v.Inconclusive != nil:
 			v.Verdict = checker.Unknown
 			if r.Verdict == checker.Pass {
 				r.Verdict = checker.Unknown
 			}
 		}
-		v.Figures, v.Distributions = map[string]Figure{}, map[string]Distribution{}
+		v.Figures = map[string]Figure{}
+		v.Distributions = map[string]Distribution{}
 		for j, m := range r.Measures {
 			if d := tallies[i].periods[j].distribution(); d.Count > 0 {
 				v.Distributions[m.Name] = d

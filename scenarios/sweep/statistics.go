@@ -61,7 +61,8 @@ func compare(sample, baseline []float64) (difference *Estimate, percent *float64
 	var differences, bases []float64
 	for i, base := range baseline {
 		if d := sample[i] - base; !math.IsNaN(d) {
-			differences, bases = append(differences, d), append(bases, base)
+			differences = append(differences, d)
+			bases = append(bases, base)
 		}
 	}
 	if differences == nil {
@@ -87,12 +88,17 @@ func (h histogram) add(d time.Duration) {
 
 func (h histogram) distribution() (d Distribution) {
 	for _, period := range slices.Sorted(maps.Keys(h)) {
-		d.values, d.weights = append(d.values, inMilliseconds(period)), append(d.weights, float64(h[period]))
+		d.values = append(d.values, inMilliseconds(period))
+		d.weights = append(d.weights, float64(h[period]))
 		d.Count += h[period]
 	}
 	if d.Count > 0 {
 		at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, d.values, d.weights) }
-		d.Min, d.P50, d.P90, d.P99, d.Max = at(0), at(0.5), at(0.9), at(0.99), at(1)
+		d.Min = at(0)
+		d.P50 = at(0.5)
+		d.P90 = at(0.9)
+		d.P99 = at(0.99)
+		d.Max = at(1)
 	}
 	return d
 }

@@ -144,7 +144,9 @@ func (t *Trouble) with(other Trouble) *Trouble {
 	if t == nil {
 		t = &other
 	} else if other.Seed < t.Seed {
-		t.Seed, t.Kind, t.Message = other.Seed, other.Kind, other.Message
+		t.Seed = other.Seed
+		t.Kind = other.Kind
+		t.Message = other.Message
 	}
 	t.Runs++
 	return t

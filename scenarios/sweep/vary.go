@@ -79,7 +79,8 @@ func axisNames(axes []Axis) (names []string) {
 func scenarioNames(all []*script.Scenario) []string {
 	var short, long []string
 	for _, s := range all {
-		short, long = append(short, strings.TrimSuffix(filepath.Base(s.Name), ".sim")), append(long, s.Name)
+		short = append(short, strings.TrimSuffix(filepath.Base(s.Name), ".sim"))
+		long = append(long, s.Name)
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(short)))) < len(short) {
 		return long
@@ -143,7 +144,8 @@ func setWorkloads(s *script.Scenario, name, value string) error {
 			if err := w.Set(name, value); err != nil {
 				return err
 			}
-			s.Steps[i], found = withInnermost(step, w), true
+			s.Steps[i] = withInnermost(step, w)
+			found = true
 		}
 	}
 	if !found {
