@@ -28,7 +28,7 @@ func (s *Sim) Stopped() bool { return s.stopped }
 func (s *Sim) Run(ctx context.Context) error {
 	defer s.Close()
 	defer s.pulse.end()
-	const stepsPerBatch = 1 << 8 // asking ctx after each step would be slow
+	const stepsPerBatch = 1 << 11 // about a millisecond, beside which the chore and ctx cost nothing
 	for {
 		s.pulse.beat(s.now)
 		if s.chore != nil {

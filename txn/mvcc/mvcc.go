@@ -61,8 +61,9 @@ type execution struct {
 }
 
 // Execute runs the request of response, and fills in that and effects. A command that fails changes nothing.
+// It reuses the arrays of the changes and the probes that effects already has.
 func Execute(s *Snapshot, response *txn.Response, effects *Effects) {
-	*effects = Effects{}
+	*effects = Effects{Modifies: effects.Modifies[:0], Reached: effects.Reached[:0]}
 	e := execution{Snapshot: s, Effects: effects, response: response}
 	if s.Rules.WritesCheckSafePoint {
 		response.SafePoint = s.Engine.SafePoint
@@ -100,7 +101,7 @@ func (e *execution) execute(command txn.Command) *txn.Error {
 	case *txn.ScanLock:
 		e.scanLock(c)
 	case *txn.GC:
-		e.Modifies = appendGarbage(nil, c.Key, e.Engine.Row(c.Key), c.SafePoint)
+		e.Modifies = appendGarbage(e.Modifies, c.Key, e.Engine.Row(c.Key), c.SafePoint)
 	case *txn.DeleteRange:
 		e.deleteRange(c)
 	default:
@@ -156,15 +157,12 @@ func (e *execution) meetHole(d defect.Defect, start txn.Timestamp) {
 }
 
 func (e *execution) discardChanges() {
-	e.Modifies = nil
+	e.Modifies = e.Modifies[:0]
 	e.Guards = nil
 }
 
 // add appends a change, for the caller to fill in.
 func (e *execution) add(kind txn.ModifyKind, key txn.Key) *txn.Modify {
-	if e.Modifies == nil && kind != txn.PutLock {
-		e.Modifies = make([]txn.Modify, 0, 2) // Most such commands write one record and delete one lock.
-	}
 	e.Modifies = append(e.Modifies, txn.Modify{})
 	m := &e.Modifies[len(e.Modifies)-1]
 	m.Kind, m.Key = kind, key

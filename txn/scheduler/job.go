@@ -24,7 +24,8 @@ var (
 type job struct {
 	s        *Scheduler
 	from     world.Sender
-	response txn.Response
+	request  *txn.Request
+	response *txn.Response // nil until the command runs
 	replied  bool
 	deadline time.Duration
 
@@ -49,16 +50,14 @@ type (
 	atPropose  job
 )
 
-func (j *job) request() *txn.Request { return j.response.Request }
-
-func (j *job) command() txn.Command { return j.response.Request.Command }
+func (j *job) command() txn.Command { return j.request.Command }
 
 func (j *job) isRead() bool {
 	_, read := j.command().(*txn.Read)
 	return read
 }
 
-func (j *job) hit(probe sim.Point) { j.s.host.Hit(probe, j.request()) }
+func (j *job) hit(probe sim.Point) { j.s.host.Hit(probe, j.request) }
 
 // keys returns the keys to latch.
 func (j *job) keys() []txn.Key {
@@ -83,7 +82,7 @@ func (j *job) latch() {
 		return
 	}
 	j.traceLatches(false)
-	j.s.host.Stage(j.command().Name().Points().Snapshot, j.request(), (*atSnapshot)(j))
+	j.s.host.Stage(j.command().Name().Points().Snapshot, j.request, (*atSnapshot)(j))
 }
 
 func (a *atLatch) Fire() {
@@ -94,12 +93,12 @@ func (a *atLatch) Fire() {
 	}
 	j.hit(probeDeadline)
 	if !j.s.rules.ExpiredCommandReleasesLatch {
-		j.claim.queued = false // Its place at the head of the queue is then never released.
+		j.s.latches.abandon(&j.claim)
 	}
 	j.fail(&txn.Error{Code: txn.ServerIsBusy, Reason: "deadline exceeded"})
 }
 
-func (a *atSnapshot) Fire() { a.s.raftstore.Snapshot((*job)(a).request(), (*job)(a)) }
+func (a *atSnapshot) Fire() { a.s.raftstore.Snapshot(a.request, (*job)(a)) }
 
 // OnSnapshot implements Reader.
 func (j *job) OnSnapshot(region Region, stamp txn.Stamp, err *txn.Error) {
@@ -108,7 +107,7 @@ func (j *job) OnSnapshot(region Region, stamp txn.Stamp, err *txn.Error) {
 		return
 	}
 	j.region, j.stamp = region, stamp
-	j.s.host.Stage(j.command().Name().Points().Execute, j.request(), (*atExecute)(j))
+	j.s.host.Stage(j.command().Name().Points().Execute, j.request, (*atExecute)(j))
 }
 
 func (a *atExecute) Fire() {
@@ -129,10 +128,15 @@ func (a *atExecute) Fire() {
 			return
 		}
 	}
+	if j.response == nil {
+		j.response = j.newResponse()
+	}
 	effects := &j.s.effects
-	mvcc.Execute(snapshot, &j.response, effects)
+	effects.Modifies = j.batch.Modifies
+	mvcc.Execute(snapshot, j.response, effects)
+	j.batch.Modifies = effects.Modifies
 	for _, reached := range effects.Reached {
-		j.s.host.HitFrom(reached.Caller, reached.Probe, j.request())
+		j.s.host.HitFrom(reached.Caller, reached.Probe, j.request)
 	}
 	for _, hole := range effects.Holes {
 		j.s.host.Emit(hole)
@@ -195,7 +199,7 @@ func (j *job) refusedBelowSafePoint() bool {
 }
 
 func (j *job) isRetry() bool {
-	if j.request().Retry {
+	if j.request.Retry {
 		return true
 	}
 	c, prewrites := j.command().(*txn.Prewrite)
@@ -215,12 +219,12 @@ func (j *job) wait() {
 		asked := j.command().(*txn.AcquirePessimisticLock).Wait.Duration()
 		j.waitUntil = j.s.host.Now() + min(asked, j.s.config.WaitForLockTimeout)
 	}
-	j.s.waiters.Wait(&lockwait.Waiter{Owner: j, Request: j.request(), Holder: j.response.Err.Locks[0], Deadline: j.waitUntil})
+	j.s.waiters.Wait(&lockwait.Waiter{Owner: j, Request: j.request, Holder: j.response.Err.Locks[0], Deadline: j.waitUntil})
 }
 
 // Resume implements lockwait.Owner.
 func (j *job) Resume() {
-	j.response = txn.Response{Request: j.request()}
+	j.response = nil
 	j.latch()
 }
 
@@ -228,14 +232,22 @@ func (j *job) Resume() {
 func (j *job) Abort(err *txn.Error) {
 	if !j.replied {
 		j.replied = true
-		j.s.host.Reply(j.from, &txn.Response{Request: j.request(), Err: err})
+		refusal := j.newResponse()
+		refusal.Err = err
+		j.s.host.Reply(j.from, refusal)
 	}
+}
+
+func (j *job) newResponse() *txn.Response {
+	response := j.s.responses.New()
+	response.Request = j.request
+	return response
 }
 
 func (j *job) reply() {
 	if !j.replied {
 		j.replied = true
-		j.s.host.Reply(j.from, &j.response)
+		j.s.host.Reply(j.from, j.response)
 	}
 }
 
@@ -243,6 +255,16 @@ func (j *job) reply() {
 func (j *job) fail(err *txn.Error) {
 	j.Abort(err)
 	j.unlatch()
+	j.end()
+}
+
+// end leaves the job for a later request. It must have replied, and be in no queue.
+func (j *job) end() {
+	modifies := j.batch.Modifies[:0]
+	s := j.s
+	*j = job{}
+	j.batch.Modifies = modifies
+	s.jobs.Return(j)
 }
 
 func (j *job) unlatch() {
@@ -252,6 +274,6 @@ func (j *job) unlatch() {
 
 func (j *job) traceLatches(released bool) {
 	if j.s.host.Traced() && j.claim.owned > 0 && j.claim.owned == len(j.claim.ids) {
-		j.s.host.Emit(event.Latches{Store: j.s.store, Request: j.request(), Keys: j.keys(), Released: released})
+		j.s.host.Emit(event.Latches{Store: j.s.store, Request: j.request, Keys: j.keys(), Released: released})
 	}
 }

@@ -86,6 +86,12 @@ func (l *latches) handLatchTo(waiter *claim) {
 	}
 }
 
+// abandon leaves a woken claim's place at the head of its queue taken for ever.
+func (l *latches) abandon(c *claim) {
+	l.queues.Get(c.ids[c.owned]).claims[0] = new(claim)
+	c.queued = false
+}
+
 // release gives up what c owns and, if it was woken at the head of a queue, that place too.
 func (l *latches) release(c *claim, wake func(sim.Handler)) {
 	held := c.ids[:c.owned]

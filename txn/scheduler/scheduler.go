@@ -69,10 +69,11 @@ type Scheduler struct {
 	// These are of the command that is running.
 	snapshot mvcc.Snapshot
 	effects  mvcc.Effects
-	// Every command reuses this event, except in a traced run, whose reader may keep it.
+	// Every command reuses this event and its changes, except in a traced run, whose reader may keep them.
 	finished event.Finished
 
-	jobs slab.Of[job]
+	jobs      slab.Spares[job]
+	responses slab.Of[txn.Response]
 }
 
 // New returns a scheduler with nothing to do.
@@ -91,12 +92,12 @@ func New(host *world.Host, store txn.StoreID, config *txn.StoreConfig, rules *tx
 
 // Receive takes a request, and replies to it in time.
 func (s *Scheduler) Receive(from world.Sender, request *txn.Request) {
-	j := s.jobs.New()
+	j := s.jobs.Take()
 	j.s, j.from = s, from
 	j.deadline = s.host.Now() + s.config.CommandDeadline
-	j.response.Request = request
+	j.request = request
 	if err := s.OrderWithPrewrites(request); err != nil {
-		j.Abort(err)
+		j.fail(err)
 		return
 	}
 	j.start()

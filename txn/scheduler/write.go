@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/txnsim/txnsim/faults/defect"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
@@ -17,7 +19,8 @@ var (
 
 // prepareWrite publishes the guards and wakes waiters, both before anything is proposed.
 func (j *job) prepareWrite(effects *mvcc.Effects) {
-	j.batch.By, j.batch.Cause, j.batch.Modifies = j.request().By, j.command().Name(), effects.Modifies
+	j.batch.By = j.request.By
+	j.batch.Cause = j.command().Name()
 	if c, ok := j.command().(*txn.DeleteRange); ok {
 		j.batch.SafePoint = c.SafePoint
 	}
@@ -28,7 +31,7 @@ func (j *job) prepareWrite(effects *mvcc.Effects) {
 	if !j.s.waiters.Idle() {
 		j.notifyWaiters()
 	}
-	j.s.host.Stage(j.command().Name().Points().Propose, j.request(), (*atPropose)(j))
+	j.s.host.Stage(j.command().Name().Points().Propose, j.request, (*atPropose)(j))
 }
 
 // notifyWaiters tells the lock manager of each key that the write locks or unlocks.
@@ -91,7 +94,7 @@ func (j *job) noteShadowedLocks() {
 
 // pipelined reports whether a lock that goes through Raft is acknowledged as soon as it is proposed.
 func (j *job) pipelined() bool {
-	if !j.acquires() || j.request().ReplyAfterApply {
+	if !j.acquires() || j.request.ReplyAfterApply {
 		return false
 	}
 	mode := j.s.config.Locks
@@ -109,7 +112,7 @@ func (j *job) OnProposed() {
 
 // OnCommitted implements Writer.
 func (j *job) OnCommitted() {
-	if j.s.config.AsyncApplyPrewrite && j.guards != nil && !j.request().ReplyAfterApply {
+	if j.s.config.AsyncApplyPrewrite && j.guards != nil && !j.request.ReplyAfterApply {
 		j.reply()
 	}
 }
@@ -134,7 +137,7 @@ func (j *job) grant(mode txn.LockMode) {
 	for i := range j.batch.Modifies {
 		m := &j.batch.Modifies[i]
 		j.s.host.Emit(event.LockGranted{
-			Store: j.s.store, Region: j.request().Region, Stamp: j.stamp, KeyLock: txn.KeyLock{Key: m.Key, Lock: m.Lock}, Mode: mode,
+			Store: j.s.store, Region: j.request.Region, Stamp: j.stamp, KeyLock: txn.KeyLock{Key: m.Key, Lock: m.Lock}, Mode: mode,
 		})
 	}
 }
@@ -144,15 +147,9 @@ func (j *job) finish(failure *txn.Error) {
 	written := failure == nil
 	j.s.dropGuards(j)
 	if !j.isRead() {
-		finished := &j.s.finished
-		if j.s.host.Traced() {
-			finished = new(event.Finished)
-		}
-		finished.Store, finished.Response = j.s.store, &j.response
-		finished.Modifies, finished.Failure = j.batch.Modifies, failure
-		j.s.host.Emit(finished)
+		j.emitFinished(failure)
 	}
-	if start, found := committedTxn(&j.response); found && written {
+	if start, found := committedTxn(j.response); found && written {
 		j.s.commits.add(start, j.s.host.Now())
 	}
 	// A command that searches goes on for as long as its scan fills a whole batch.
@@ -172,7 +169,23 @@ func (j *job) finish(failure *txn.Error) {
 	j.unlatch()
 	if moreToFind {
 		j.startNextRound()
+	} else {
+		j.end()
 	}
+}
+
+func (j *job) emitFinished(failure *txn.Error) {
+	finished := &j.s.finished
+	modifies := j.batch.Modifies
+	if j.s.host.Traced() {
+		finished = new(event.Finished)
+		modifies = slices.Clone(modifies)
+	}
+	finished.Store = j.s.store
+	finished.Response = j.response
+	finished.Modifies = modifies
+	finished.Failure = failure
+	j.s.host.Emit(finished)
 }
 
 func (j *job) startNextRound() {
