@@ -60,10 +60,11 @@ func Start(w *world.World, c *config.Config, layout Layout) *Cluster {
 	// returns first, and the dead one must not take its place.
 	drivers := PDNames(layout.PDs)
 	cluster.addDriver(drivers[0], c)
+	decoder := new(store.Decoder)
 	for i := range layout.Stores {
 		id := txn.StoreID(i + 1)
 		w.Add(id.String(), func(h *world.Host) world.Receiver {
-			started := store.Start(h, id, c)
+			started := store.Start(h, id, c, decoder)
 			if h.Alive() {
 				cluster.stores[i] = started
 			}

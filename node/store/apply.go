@@ -1,8 +1,6 @@
 package store
 
 import (
-	"hash/crc32"
-
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/txnsim/txnsim/node/pd"
@@ -16,8 +14,6 @@ var (
 
 	probeCompacted = sim.NewProbe("log.compacted", "a peer forgets the older half of its Raft log")
 )
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 type applyDue peer
 
@@ -50,20 +46,19 @@ func (a *applyDue) Fire() {
 
 func (p *peer) apply(e *raftpb.Entry) {
 	s := p.store
-	applied, batch := &s.appliedEvent, &s.appliedBatch
+	applied := &s.appliedEvent
 	if s.host.Traced() {
-		applied, batch = new(event.Applied), new(txn.Batch)
+		applied = new(event.Applied)
 	}
-	var c command
-	c.decode(e, batch)
+	c := p.decode(e)
 	p.applied, p.appliedTerm = txn.Index(e.GetIndex()), txn.Term(e.GetTerm())
-	p.history = p.history.With(e.GetTerm()<<32 | uint64(crc32.Checksum(e.GetData(), castagnoli)))
+	p.history = p.history.With(e.GetTerm()<<32 | uint64(c.checksum))
 	matchesEpoch := c.matchesEpoch(p.region.Epoch)
 	if matchesEpoch && c.batch != nil {
 		p.engine.Apply(c.batch.Modifies)
 		p.engine.SafePoint = max(p.engine.SafePoint, c.batch.SafePoint)
 	}
-	p.describe(e, &c, &applied.Entry)
+	p.describe(c, &applied.Entry)
 	applied.Refused, applied.History = !matchesEpoch, p.history
 	s.host.Emit(applied)
 	if matchesEpoch && c.admin != nil {

@@ -83,8 +83,13 @@ func (c *command) matchesEpoch(epoch txn.Epoch) bool {
 	}
 }
 
-func (p *peer) describe(e *raftpb.Entry, c *command, into *event.Entry) {
+// decode keeps the batches of a traced run, whose reader may keep its events.
+func (p *peer) decode(e *raftpb.Entry) *decodedEntry {
+	return p.store.decoder.decode(p.regionID, e, p.store.host.Traced())
+}
+
+func (p *peer) describe(c *decodedEntry, into *event.Entry) {
 	into.Store, into.Region = p.store.id, p.region
-	into.Term, into.Index = txn.Term(e.GetTerm()), txn.Index(e.GetIndex())
+	into.Term, into.Index = txn.Term(c.entry.GetTerm()), txn.Index(c.entry.GetIndex())
 	into.Kind, into.Batch = c.kind, c.batch
 }

@@ -5,7 +5,6 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/txnsim/txnsim/sim"
-	"github.com/txnsim/txnsim/txn"
 	"github.com/txnsim/txnsim/txn/event"
 )
 
@@ -74,10 +73,8 @@ func (p *peer) persist() bool {
 	p.log.Append(ready.Entries...)
 	p.store.saveLog(p, ready.Entries)
 	for i := 0; i < len(ready.Entries) && p.store.host.Traced(); i++ {
-		var c command
-		c.decode(ready.Entries[i], new(txn.Batch))
 		appended := new(event.Appended)
-		p.describe(ready.Entries[i], &c, &appended.Entry)
+		p.describe(p.decode(ready.Entries[i]), &appended.Entry)
 		p.store.host.Emit(appended)
 	}
 	return true

@@ -48,9 +48,9 @@ type Store struct {
 	// heardFrom is when a Raft message last came from each store.
 	heardFrom [txn.MaxStoreID + 1]time.Duration
 
-	// Every applied entry reuses these two to save allocations, except in a traced run, whose reader may keep them.
+	// Every applied entry reuses this event, except in a traced run, whose reader may keep it.
 	appliedEvent event.Applied
-	appliedBatch txn.Batch
+	decoder      *Decoder
 
 	messages          slab.Of[RaftMessage]
 	followerReadCount uint64
@@ -61,12 +61,12 @@ type Store struct {
 }
 
 // Start recovers a store from its disk.
-func Start(host *world.Host, id txn.StoreID, c *config.Config) *Store {
+func Start(host *world.Host, id txn.StoreID, c *config.Config, decoder *Decoder) *Store {
 	rules := c.Rules()
 	s := &Store{
 		host: host, id: id, config: c, rules: rules, startedAt: host.Now(), tombstones: map[txn.RegionID]txn.PeerID{},
 		budget: memlock.Budget{Rules: rules, PeerLimit: c.MemlockPeerLimit, StoreLimit: c.MemlockStoreLimit},
-		pd:     txn.NewPDLink(host),
+		pd:     txn.NewPDLink(host), decoder: decoder,
 	}
 	s.detector = deadlock.New(host, id, &c.StoreConfig, s.pd)
 	s.scheduler = scheduler.New(host, id, &c.StoreConfig, rules, s, s.detector)
