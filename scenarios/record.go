@@ -8,6 +8,7 @@ import (
 	"github.com/txnsim/txnsim/checker/oracle"
 	"github.com/txnsim/txnsim/checker/snapshot"
 	"github.com/txnsim/txnsim/harness"
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/internal/small"
 	"github.com/txnsim/txnsim/node"
 	"github.com/txnsim/txnsim/scenarios/app"
@@ -25,7 +26,7 @@ type recorder struct {
 	// committing has the transactions that have asked to commit, and do not know how that ended.
 	committing small.Map[txn.Timestamp, int]
 	sawCommit  bool // some store has applied a commit record
-	spareOps   []snapshot.Op
+	ops        slab.Of[snapshot.Op]
 
 	oracle       oracle.Checker
 	oracleBroken bool
@@ -47,7 +48,7 @@ func (r *recorder) start(env *harness.Env, load []txn.Pair) {
 
 // moment returns a position in real time that is after all earlier ones, even within one event.
 func (r *recorder) moment() snapshot.Moment {
-	r.times = append(r.times, r.env.Sim.Now())
+	r.times = slab.Append(r.times, r.env.Sim.Now())
 	return snapshot.Moment(len(r.times))
 }
 
@@ -59,12 +60,9 @@ func (r *recorder) timeOf(m snapshot.Moment) sim.Time {
 }
 
 func (r *recorder) openRecord(client string, start txn.Timestamp, asked snapshot.Moment) int {
-	const usual = 4 // operations, cut from one block to spare the allocator
-	if len(r.spareOps) < usual {
-		r.spareOps = make([]snapshot.Op, 32*usual)
-	}
-	r.history.Txns = append(r.history.Txns, snapshot.Txn{Client: client, Start: snapshot.Timestamp(start), Began: asked, Ops: r.spareOps[:0:usual]})
-	r.spareOps = r.spareOps[usual:]
+	const usualOps = 4
+	ops := r.ops.Make(usualOps)[:0]
+	r.history.Txns = slab.Append(r.history.Txns, snapshot.Txn{Client: client, Start: snapshot.Timestamp(start), Began: asked, Ops: ops})
 	return len(r.history.Txns) - 1
 }
 

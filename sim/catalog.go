@@ -74,13 +74,11 @@ func AllPoints() *Catalog { return allPoints }
 
 // Points returns the points of those kinds, or of every kind if none is given, sorted by name.
 func (c *Catalog) Points(kinds ...PointKind) []Point {
-	var found []Point
-	for _, p := range cmp.Or(c, allPoints).points {
-		if len(kinds) == 0 || slices.Contains(kinds, p.Kind()) {
-			found = append(found, p)
-		}
+	points := slices.Clone(cmp.Or(c, allPoints).points)
+	if len(kinds) == 0 {
+		return points
 	}
-	return found
+	return slices.DeleteFunc(points, func(p Point) bool { return !slices.Contains(kinds, p.Kind()) })
 }
 
 // Names returns the names of the points that Points returns, each once.

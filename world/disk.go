@@ -3,10 +3,11 @@ package world
 // Fault model of a disk: it holds one journal of checksummed records. Synced bytes are never
 // lost or damaged. Of the rest, a crash keeps some prefix, which may end inside a record and
 // be followed by garbage. Syncs finish in order, and can be slow. A rewrite is atomic.
+//
+// A checksum is taken to catch all damage. So none is calculated: the file knows where it is damaged.
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"time"
 
 	"github.com/txnsim/txnsim/sim"
@@ -31,12 +32,7 @@ const (
 	TearUnsynced
 )
 
-const headerSize = 8 // length and checksum
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// checksum is inverted so that a run of zero bytes does not read as empty records.
-func checksum(record []byte) uint32 { return ^crc32.Checksum(record, castagnoli) }
+const headerSize = 8 // a record's length, and the room of its checksum
 
 // A Disk is a machine's journal.
 type Disk struct {
@@ -92,8 +88,7 @@ func (d *Disk) open() *file {
 func (d *Disk) append(record []byte) {
 	f := d.open()
 	f.reserve(headerSize + len(record))
-	bytes := binary.LittleEndian.AppendUint32(f.bytes, uint32(len(record)))
-	bytes = binary.LittleEndian.AppendUint32(bytes, checksum(record))
+	bytes := binary.LittleEndian.AppendUint64(f.bytes, uint64(len(record)))
 	f.bytes = append(bytes, record...)
 	d.written += int64(headerSize + len(record))
 }
@@ -129,7 +124,7 @@ func (d *Disk) loseUnsynced(loss Loss) {
 		damaged := f.synced + int(d.source.Choose(sim.DiskTear, int64(len(f.bytes)-f.synced)))
 		survivors := int(d.source.Choose(sim.DiskTear, int64(len(f.bytes)-damaged)))
 		f.bytes = f.bytes[:damaged+1+survivors]
-		f.bytes[damaged] ^= 0xff
+		f.damage(damaged)
 	case AnyLoss, KeepUnsynced:
 	}
 }
@@ -161,33 +156,19 @@ func (h *Host) Recover() [][]byte {
 	d := &h.machine.Disk
 	f := d.open()
 	f.join()
-	records, rest := splitRecords(f.bytes)
-	f.bytes = f.bytes[:len(f.bytes)-len(rest)]
-	f.synced = len(f.bytes)
+	records, end := f.records(len(f.bytes))
+	torn := end < len(f.bytes)
+	f.bytes = f.bytes[:end]
+	f.synced = end
+	f.damaged = false
 	if d.lost {
 		d.lost = false
 		h.Hit(probeLost, nil)
 	}
-	if len(rest) > 0 {
+	if torn {
 		h.Hit(probeTorn, nil)
 	}
 	return records
-}
-
-// splitRecords returns the records up to the first damaged one, and the bytes from there on.
-func splitRecords(journal []byte) (records [][]byte, rest []byte) {
-	rest = journal
-	for len(rest) >= headerSize {
-		size := binary.LittleEndian.Uint32(rest)
-		sum := binary.LittleEndian.Uint32(rest[4:])
-		body := rest[headerSize:]
-		if uint64(size) > uint64(len(body)) || sum != checksum(body[:size]) {
-			break
-		}
-		records = append(records, body[:size:size])
-		rest = body[size:]
-	}
-	return records, rest
 }
 
 // Synced returns the records that any crash would leave. It is for checkers, and the records must not be changed.
@@ -196,7 +177,7 @@ func (d *Disk) Synced() [][]byte {
 		return nil
 	}
 	d.durable.join()
-	records, _ := splitRecords(d.durable.bytes[:d.durable.synced])
+	records, _ := d.durable.records(d.durable.synced)
 	return records
 }
 

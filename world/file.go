@@ -1,6 +1,9 @@
 package world
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // A file is the bytes of one journal. Its synced start is kept in sealed pieces, so that growing it copies little.
 type file struct {
@@ -8,6 +11,9 @@ type file struct {
 	base   int    // the total size of the sealed pieces
 	bytes  []byte // the rest
 	synced int    // how many bytes from the start are safe
+
+	damaged bool
+	intact  int // if it is damaged, how many bytes come before the first such place
 }
 
 func (f *file) size() int { return f.base + len(f.bytes) }
@@ -19,6 +25,30 @@ func (f *file) join() {
 		f.sealed = nil
 		f.base = 0
 	}
+}
+
+func (f *file) damage(at int) {
+	if !f.damaged {
+		f.damaged = true
+		f.intact = at
+	}
+}
+
+// records returns the whole records among the first size bytes, up to any damage, and where they end. The file must be joined.
+func (f *file) records(size int) (records [][]byte, end int) {
+	if f.damaged {
+		size = min(size, f.intact)
+	}
+	for end+headerSize <= size {
+		start := end + headerSize
+		next := start + int(binary.LittleEndian.Uint64(f.bytes[end:]))
+		if next > size {
+			break
+		}
+		records = append(records, f.bytes[start:next:next])
+		end = next
+	}
+	return records, end
 }
 
 // reserve makes room for n more bytes. If there is none, it seals what is synced, and moves the rest to a new piece.

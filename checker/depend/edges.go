@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/internal/slab"
 )
 
 type edgeKind uint8
@@ -67,7 +68,7 @@ func (g *graph) waypoint() id {
 func (g *graph) link(from, to id, kind edgeKind, e edge) {
 	if from != to && from != none {
 		e.from, e.to, e.kind = from, to, kind
-		g.edges = append(g.edges, e)
+		g.edges = slab.Append(g.edges, e)
 	}
 }
 

@@ -98,8 +98,7 @@ func (r *registers) orderVersions() {
 		return
 	}
 	r.findRuns()
-	r.ordered = make(map[[2]id]bool, len(r.versions))
-	r.edges = slices.Grow(r.edges, cap(r.edges)+len(r.stepKeys))
+	r.ordered = map[[2]id]bool{}
 	for txn := range r.accesses {
 		for _, acc := range r.accesses[txn] {
 			if r.versions[acc.last].writer == id(txn) && r.runs[acc.last].head == acc.last {

@@ -95,13 +95,21 @@ func (s *Store) Snapshot(request *txn.Request, reader scheduler.Reader) {
 		p.serveStaleRead(pendingRead{request, reader})
 	case !p.isLeader() && followerMayServe(request):
 		p.startFollowerRead(pendingRead{request, reader})
-	case p.checkRequest(request.Version) != nil:
-		p.answer(pendingRead{request, reader})
-	case p.canReadLocally():
-		p.traceSnapshot(request, event.UnderLease)
-		p.answer(pendingRead{request, reader})
 	default:
-		p.readIndex(pendingRead{request, reader})
+		p.readAsLeader(pendingRead{request, reader})
+	}
+}
+
+func (p *peer) readAsLeader(read pendingRead) {
+	err := p.checkRequest(read.request.Version)
+	switch {
+	case err != nil:
+		read.fail(err)
+	case p.canReadLocally():
+		p.traceSnapshot(read.request, event.UnderLease)
+		p.answer(read)
+	default:
+		p.readIndex(read)
 	}
 }
 

@@ -2,6 +2,7 @@ package registers
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/txnsim/txnsim/checker/history"
 	"github.com/txnsim/txnsim/checker/snapshot"
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/txn"
 )
 
@@ -20,6 +22,7 @@ type key struct {
 	name history.Value
 	// writes are in the order of their transactions. translated counts those that are in the history so far.
 	writes     []write
+	writeCount int
 	translated int
 	// own is the last of those, and owner its transaction.
 	own   *write
@@ -56,21 +59,34 @@ type keyIndex struct {
 	byName   map[string]*key
 	// written holds the keys that have a write, sorted.
 	written []string
+	// ofOps holds the key of each operation, in the order of the history. A scan has nil.
+	ofOps []*key
 }
 
 func indexKeys(h snapshot.History, names namer) keyIndex {
 	index := keyIndex{names: names, erasures: h.Erasures, byName: map[string]*key{}}
-	for i := range h.Txns {
-		x := &h.Txns[i]
-		for j := range x.Ops {
-			if op := &x.Ops[j]; op.Kind == snapshot.Write || op.Kind == snapshot.UnlockedWrite {
-				k := index.get(op.Key)
-				if len(k.writes) == 0 {
-					index.written = append(index.written, op.Key)
-				}
-				k.addWrite(x, op)
-			}
+	for _, op := range allOps(h) {
+		var k *key
+		if op.Kind != snapshot.Scan {
+			k = index.get(op.Key)
 		}
+		if isWrite(op) {
+			k.writeCount++
+		}
+		index.ofOps = slab.Append(index.ofOps, k)
+	}
+	keys := index.ofOps
+	for x, op := range allOps(h) {
+		k := keys[0]
+		keys = keys[1:]
+		if !isWrite(op) {
+			continue
+		}
+		if k.writes == nil {
+			k.writes = make([]write, 0, k.writeCount)
+			index.written = append(index.written, op.Key)
+		}
+		k.addWrite(x, op)
 	}
 	slices.Sort(index.written)
 	for _, name := range index.written {
@@ -78,6 +94,23 @@ func indexKeys(h snapshot.History, names namer) keyIndex {
 		index.byName[name].indexOverwrites()
 	}
 	return index
+}
+
+func allOps(h snapshot.History) iter.Seq2[*snapshot.Txn, *snapshot.Op] {
+	return func(yield func(*snapshot.Txn, *snapshot.Op) bool) {
+		for i := range h.Txns {
+			x := &h.Txns[i]
+			for j := range x.Ops {
+				if !yield(x, &x.Ops[j]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func isWrite(op *snapshot.Op) bool {
+	return op.Kind == snapshot.Write || op.Kind == snapshot.UnlockedWrite
 }
 
 func (index *keyIndex) get(name string) *key {
@@ -184,6 +217,7 @@ func rank(candidates []candidate) {
 }
 
 func (k *key) indexOverwrites() {
+	k.overwrites = make([]overwrite, 0, len(k.writes))
 	for _, w := range k.writes {
 		if w.done != never {
 			k.overwrites = append(k.overwrites, overwrite{before: w.txn.Began, by: w.done})

@@ -35,11 +35,14 @@ func translate(h snapshot.History, whole bool, names namer) History {
 	t.Workload = history.RWRegister
 	t.Ops = make([]history.Op, 0, len(h.Txns))
 	t.Txns = make([]int, 0, len(h.Txns))
+	keys := t.keys.ofOps
 	for i := range h.Txns {
+		x := &h.Txns[i]
 		// Only its timestamp says how far back a read of the past may go.
-		if !h.Txns[i].ReadsPast {
-			t.translate(i, &h.Txns[i])
+		if !x.ReadsPast {
+			t.translate(i, x, keys)
 		}
+		keys = keys[len(x.Ops):]
 	}
 	return t.History
 }
@@ -60,7 +63,8 @@ type translator struct {
 	apart bool
 }
 
-func (t *translator) translate(index int, x *snapshot.Txn) {
+// translate takes the keys of the transaction's operations from the start of keys.
+func (t *translator) translate(index int, x *snapshot.Txn, keys []*key) {
 	t.index, t.txn = index, x
 	t.reads = history.Op{Outcome: history.OK, Call: int64(x.Began)}
 	t.rest = history.Op{Outcome: outcomeOf(x), Call: int64(x.Began), Return: int64(x.Ended), Steps: make([]history.Step, 0, len(x.Ops))}
@@ -69,11 +73,11 @@ func (t *translator) translate(index int, x *snapshot.Txn) {
 	for i := range x.Ops {
 		switch op := &x.Ops[i]; op.Kind {
 		case snapshot.Read, snapshot.LockingRead:
-			t.read(op, t.keys.get(op.Key), op.Value)
+			t.read(op, keys[i], op.Value)
 		case snapshot.Scan:
 			t.scan(op)
 		case snapshot.Write, snapshot.UnlockedWrite:
-			t.write(op)
+			t.write(keys[i])
 		case snapshot.Lock:
 		}
 	}
@@ -109,8 +113,7 @@ func (t *translator) add(op history.Op, inSession bool) {
 	t.Ops, t.Txns = append(t.Ops, op), append(t.Txns, t.index)
 }
 
-func (t *translator) write(op *snapshot.Op) {
-	k := t.keys.get(op.Key)
+func (t *translator) write(k *key) {
 	k.own, k.owner = &k.writes[k.translated], t.txn
 	k.translated++
 	if k.judges(t.txn) {

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/txnsim/txnsim/checker/history"
+	"github.com/txnsim/txnsim/internal/slab"
 	"github.com/txnsim/txnsim/scenarios/script"
 	"github.com/txnsim/txnsim/sim"
 	"github.com/txnsim/txnsim/txn"
@@ -64,7 +65,7 @@ func DrawOptions(c sim.Choices, w *script.Workload) txn.Options {
 func (c *client) invoke(steps ...history.Step) {
 	c.op = len(c.ops)
 	c.failed = false
-	c.ops = append(c.ops, history.Op{Process: c.process, Call: c.nextEvent(), Steps: steps})
+	c.ops = slab.Append(c.ops, history.Op{Process: c.process, Call: c.nextEvent(), Steps: steps})
 }
 
 // complete closes the open operation. As in Jepsen, a client goes on as a new process after an unknown outcome.
