@@ -41,8 +41,10 @@ type Rules struct {
 	PDRequestChecksLease   bool
 	PDStepDownResetsOracle bool
 
+	// AcquirePessimisticLock.
+	OwnFairLockChecksConflict bool
+
 	// Prewrite.
-	OwnFairLockChecksConflict     bool
 	FairTxnChecksEveryLock        bool
 	PrewriteChecksConflicts       bool
 	PrewriteChecksLostLock        bool
@@ -129,7 +131,8 @@ func NewRules(variants Variants, defects defect.Set) *Rules {
 		PDRequestChecksLease:   unless(defect.PDIssuesAfterItsLease),
 		PDStepDownResetsOracle: unless(defect.PDKeepsTimestampAfterStepDown),
 
-		OwnFairLockChecksConflict:     unless(defect.LateFairLockHidesCommit),
+		OwnFairLockChecksConflict: unless(defect.LateFairLockHidesCommit),
+
 		FairTxnChecksEveryLock:        unless(defect.LateFairLockHidesCommit),
 		PrewriteChecksConflicts:       unless(defect.PrewriteSkipsConflictCheck),
 		PrewriteChecksLostLock:        unless(defect.PrewriteTrustsLostLock),

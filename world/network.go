@@ -52,13 +52,17 @@ type link struct {
 }
 
 func (m *Machine) link(to Addr) *link {
+	if int(to) >= len(m.links) || m.links[to] == nil {
+		m.addLink(to)
+	}
+	return m.links[to]
+}
+
+func (m *Machine) addLink(to Addr) {
 	if missing := int(to) + 1 - len(m.links); missing > 0 {
 		m.links = append(m.links, make([]*link, missing)...)
 	}
-	if m.links[to] == nil {
-		m.links[to] = &link{source: m.world.Sim.Source("link " + m.Name + " " + m.world.machines[to].Name)}
-	}
-	return m.links[to]
+	m.links[to] = &link{source: m.world.Sim.Source("link " + m.Name + " " + m.world.machines[to].Name)}
 }
 
 // Cut makes the link from one machine to another lose everything.

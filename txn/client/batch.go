@@ -48,8 +48,11 @@ func (plainAction) noteFailure([]txn.Key, sendHistory) {}
 // A funcAction makes an action of a function.
 type funcAction struct {
 	plainAction
-	handle func(*sim.Task, *backoffer, batch) error
+	firstKey txn.Key
+	handle   func(*sim.Task, *backoffer, batch) error
 }
+
+func (a funcAction) first() txn.Key { return a.firstKey }
 
 func (a funcAction) do(t *sim.Task, b *backoffer, each batch) error { return a.handle(t, b, each) }
 
@@ -127,19 +130,10 @@ func (c *Client) doOnBatch(t *sim.Task, parent *backoffer, each batch, a action)
 
 // sendToAll sends one kind of command for every batch of keys. The primary, if there is one, goes first.
 func (c *Client) sendToAll(t *sim.Task, share budgetShare, keys []txn.Key, primary txn.Key, command func([]txn.Key) txn.Command) error {
-	return c.doOnKeys(t, c.newBackoffer(share), keys, &sending{primary: primary, command: command})
-}
-
-type sending struct {
-	plainAction
-	primary txn.Key
-	command func([]txn.Key) txn.Command
-}
-
-func (s *sending) first() txn.Key { return s.primary }
-
-func (s *sending) do(t *sim.Task, b *backoffer, each batch) error {
-	return anyError(b.client.send(t, b, each.route, s.command(each.keys)))
+	send := func(t *sim.Task, b *backoffer, each batch) error {
+		return anyError(c.send(t, b, each.route, command(each.keys)))
+	}
+	return c.doOnKeys(t, c.newBackoffer(share), keys, funcAction{firstKey: primary, handle: send})
 }
 
 // A regionVisitor works on the part of a range that is in one Region. It returns the key to go on from,
