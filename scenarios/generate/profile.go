@@ -45,7 +45,7 @@ func (p *profile) least(setting string, tick time.Duration) time.Duration {
 
 var modelProfile = profile{
 	loadPercent: 25, scriptClients: []int{4, 12, 12}, fewestRounds: 4, mostRounds: 14,
-	commitRounds: []int{0, 0, 10, 80}, storeRounds: []int{0, 0, 0, 10, 40}, patientPercent: 15, undisturbedPercent: 50, mostTxns: 132,
+	commitRounds: []int{0, 0, 10, 80}, storeRounds: []int{0, 0, 0, 10, 40}, patientPercent: 15, undisturbedPercent: 50, mostTxns: 96,
 }
 
 // client-go works in the background even when it is idle, and each of its retries costs several of the model's.
