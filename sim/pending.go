@@ -54,11 +54,9 @@ type queued struct {
 	entry
 }
 
-func (q queued) slotted() *slot { return &q.queue.slots[q.slot] }
-
 // pick asks the chooser which job to run in place of the one that is due first.
 func (s *Sim) pick(first queued) queued {
-	if first.slotted().owner.state == dead {
+	if first.job.owner.state == dead {
 		return first // it does nothing, so its place in the order is no decision
 	}
 	s.candidates = s.candidates[:0]
@@ -74,7 +72,7 @@ func (s *Sim) pick(first queued) queued {
 	s.pending = s.pending[:0]
 	for _, candidate := range s.candidates {
 		// A dead process's timer is offered, since the live timers wait behind it.
-		if candidate.queue == &s.work && candidate.slotted().owner.state == dead {
+		if candidate.queue == &s.work && candidate.job.owner.state == dead {
 			continue
 		}
 		p := s.describe(candidate)
@@ -96,17 +94,16 @@ func (d Description) isBehind(earlier Pending) bool {
 }
 
 func (s *Sim) describe(q queued) Pending {
-	slot := q.slotted()
-	p := Pending{ID: q.id, Cause: slot.cause, Due: q.at, Timer: q.queue == &s.timers}
-	handler := slot.handler
+	p := Pending{ID: q.id, Cause: q.job.cause, Due: q.at, Timer: q.queue == &s.timers}
+	handler := q.job.handler
 	if p.Timer {
 		handler = handler.(*dueTimer).handler
 	}
 	if describer, ok := handler.(Describer); ok {
 		p.Description = describer.Describe()
 	} else {
-		p.Machine = slot.owner.machine
-		p.Site.At = slot.owner.name
+		p.Machine = q.job.owner.machine
+		p.Site.At = q.job.owner.name
 	}
 	p.InOrder = p.InOrder && !p.Timer // a timer has a deadline of its own
 	return p

@@ -44,7 +44,11 @@ func (p *Process) Paused() bool { return p.state == paused }
 func (p *Process) Soon(h Handler) { p.sim.soon = append(p.sim.soon, job{p, h}) }
 
 // Work runs h once work that takes d is done.
-func (p *Process) Work(d time.Duration, h Handler) { p.sim.schedule(&p.sim.work, d, job{p, h}) }
+func (p *Process) Work(d time.Duration, h Handler) {
+	j := p.sim.spare.Take()
+	j.job = job{p, h}
+	p.sim.schedule(&p.sim.work, d, j)
+}
 
 // After calls f after a wait of d.
 func (p *Process) After(d time.Duration, f func()) { p.Set(new(Timer), d, Func(f)) }
@@ -84,25 +88,24 @@ func (p *Process) Kill() {
 
 // A Timer is a wait that can be stopped. The zero Timer is stopped; one in use must not be copied.
 type Timer struct {
-	sim     *Sim
 	handler Handler // nil when stopped
-	slot    int32   // in the queue
+	job     queuedJob
 	queued  bool
 }
 
 // Set makes t fire h after d, instead of whatever it was set for.
 func (p *Process) Set(t *Timer, d time.Duration, h Handler) {
 	t.Stop()
-	t.sim = p.sim
 	t.handler = h
-	t.slot = p.sim.schedule(&p.sim.timers, d, job{p, (*dueTimer)(t)})
+	t.job.job = job{p, (*dueTimer)(t)}
+	p.sim.schedule(&p.sim.timers, d, &t.job)
 	t.queued = true
 }
 
 // Stop keeps t from firing.
 func (t *Timer) Stop() {
 	if t.queued {
-		t.sim.timers.remove(t.slot)
+		t.job.owner.sim.timers.remove(&t.job)
 	}
 	t.handler = nil
 	t.queued = false

@@ -3,23 +3,20 @@ package sim
 import "math/bits"
 
 // A queue is a binary heap of jobs. It is the loop's hottest code: container/heap would box
-// every entry and compare through an interface, and entries with pointers would be slow to move.
-type queue struct {
-	heap  []entry
-	slots []slot
-	free  []int32
-}
+// every entry and compare through an interface.
+type queue struct{ heap []entry }
 
 type entry struct {
-	at   Time
-	id   EventID // breaks ties in time: first scheduled, first run
-	slot int32
+	at  Time
+	id  EventID // breaks ties in time: first scheduled, first run
+	job *queuedJob
 }
 
-type slot struct {
+// A queuedJob is a job that knows its place, so that it can be taken out of turn.
+type queuedJob struct {
 	job
 	cause EventID
-	index int32 // of its entry in the heap
+	index int // of its entry in the heap
 }
 
 func (e entry) before(other entry) bool { return e.lead(other) != 0 }
@@ -34,61 +31,43 @@ func (e entry) lead(other entry) int {
 
 func (q *queue) empty() bool { return len(q.heap) == 0 }
 
-// push adds a job. It returns the job's slot, which is its own until it is removed.
-func (q *queue) push(at Time, id, cause EventID, j job) int32 {
-	e := entry{at, id, int32(len(q.slots))}
-	if last := len(q.free) - 1; last >= 0 {
-		e.slot = q.free[last]
-		q.free = q.free[:last]
-	} else {
-		q.slots = append(q.slots, slot{})
-	}
-	q.slots[e.slot].job = j
-	q.slots[e.slot].cause = cause
-	q.heap = append(q.heap, e)
-	q.up(len(q.heap)-1, e)
-	return e.slot
+func (q *queue) push(e entry) {
+	q.heap = append(q.heap, entry{})
+	up(q.heap, len(q.heap)-1, e)
 }
 
-func (q *queue) remove(slot int32) job {
-	hole := int(q.slots[slot].index)
+// remove takes a job out. The gap sinks to the bottom, and the last entry, which seldom belongs much higher, rises from there.
+func (q *queue) remove(j *queuedJob) {
 	last := q.heap[len(q.heap)-1]
 	q.heap = q.heap[:len(q.heap)-1]
-	switch {
-	case hole == len(q.heap):
-	case hole > 0 && last.before(q.heap[(hole-1)/2]):
-		q.up(hole, last)
-	default:
-		q.down(hole, last)
+	heap := q.heap
+	gap := j.index
+	if gap == len(heap) {
+		return
 	}
-	q.free = append(q.free, slot)
-	return q.slots[slot].job
+	for child := 2*gap + 1; child < len(heap); child = 2*gap + 1 {
+		sibling := min(child+1, len(heap)-1)
+		child += heap[sibling].lead(heap[child])
+		set(heap, gap, heap[child])
+		gap = child
+	}
+	up(heap, gap, last)
 }
 
-// up stores e at the free index i, or as far above it as e is due before its parents.
-func (q *queue) up(i int, e entry) {
-	for i > 0 && e.before(q.heap[(i-1)/2]) {
-		q.set(i, q.heap[(i-1)/2])
-		i = (i - 1) / 2
-	}
-	q.set(i, e)
-}
-
-// down stores e at the free index i, or as far below it as its children are due before e.
-func (q *queue) down(i int, e entry) {
-	for child := 2*i + 1; child < len(q.heap); child = 2*i + 1 {
-		sibling := min(child+1, len(q.heap)-1)
-		child += q.heap[sibling].lead(q.heap[child])
-		if !q.heap[child].before(e) {
+// up stores e in the gap, or as far above it as e is due before its parents.
+func up(heap []entry, gap int, e entry) {
+	for gap > 0 {
+		parent := (gap - 1) >> 1
+		if !e.before(heap[parent]) {
 			break
 		}
-		q.set(i, q.heap[child])
-		i = child
+		set(heap, gap, heap[parent])
+		gap = parent
 	}
-	q.set(i, e)
+	set(heap, gap, e)
 }
 
-func (q *queue) set(i int, e entry) {
-	q.heap[i] = e
-	q.slots[e.slot].index = int32(i)
+func set(heap []entry, i int, e entry) {
+	heap[i] = e
+	e.job.index = i
 }

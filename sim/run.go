@@ -163,9 +163,11 @@ func (s *Sim) take(next queued) job {
 	s.running = next.id
 	s.events++
 	s.digest = s.digest.With(uint64(s.now))
-	due := next.queue.remove(next.slot)
+	next.queue.remove(next.job)
 	if next.queue == &s.timers {
-		due.handler.(*dueTimer).queued = false
+		next.job.handler.(*dueTimer).queued = false
+	} else {
+		s.spare.Return(next.job)
 	}
-	return due
+	return next.job.job
 }

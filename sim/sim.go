@@ -9,7 +9,11 @@
 // take the decisions in the seed's place.
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/txnsim/txnsim/internal/slab"
+)
 
 // Time is virtual time since the start of the run.
 type Time = time.Duration
@@ -41,7 +45,8 @@ type Sim struct {
 	soonHead int
 	work     queue
 	timers   queue
-	idlers   []*Task // wait in ParkUntilIdle
+	spare    slab.Spares[queuedJob] // for work; a Timer has its own
+	idlers   []*Task                // wait in ParkUntilIdle
 
 	tasks, spareTasks []*Task
 	current           *Task
@@ -80,7 +85,8 @@ func (s *Sim) AddToDigest(text string) { s.digest = s.digest.WithText(text) }
 // Idle reports whether no work is under way, so that only a timer can move the run on.
 func (s *Sim) Idle() bool { return s.work.empty() && !s.hasSoon() }
 
-func (s *Sim) schedule(q *queue, delay time.Duration, j job) (slot int32) {
+func (s *Sim) schedule(q *queue, delay time.Duration, j *queuedJob) {
 	s.lastID++
-	return q.push(s.now+max(delay, 0), s.lastID, s.running, j)
+	j.cause = s.running
+	q.push(entry{s.now + max(delay, 0), s.lastID, j})
 }
