@@ -1,6 +1,6 @@
 // Package codec turns the transaction layer's values into the bytes of Raft entries and journals.
 //
-// The format lives only inside a run. What it decodes has passed a checksum, so a short input is a bug, and panics.
+// The format lives only inside a run. The journal hands back no damaged record, so a short input is a bug, and panics.
 package codec
 
 import (

@@ -18,6 +18,9 @@ type Engine struct {
 	rows  btree.Map[txn.Key, *Row]
 	byKey map[txn.Key]*Row
 	locks int // how many rows have one
+	// A key is looked up several times in a row: by its command, by the checkers, and to apply the result.
+	lastKey txn.Key
+	lastRow *Row // nil if there is none
 	// SafePoint is how far old versions may have been dropped.
 	SafePoint txn.Timestamp
 }
@@ -38,10 +41,14 @@ var emptyRow Row
 
 // Row returns key's row, which is empty if there is none. The caller must not change it.
 func (e *Engine) Row(key txn.Key) *Row {
-	if row := e.byKey[key]; row != nil {
-		return row
+	if e.lastRow == nil || e.lastKey != key {
+		e.lastKey = key
+		e.lastRow = e.byKey[key]
 	}
-	return &emptyRow
+	if e.lastRow == nil {
+		return &emptyRow
+	}
+	return e.lastRow
 }
 
 func (e *Engine) add(key txn.Key, row *Row) {
@@ -49,6 +56,7 @@ func (e *Engine) add(key txn.Key, row *Row) {
 		e.byKey = map[txn.Key]*Row{}
 	}
 	e.byKey[key] = row
+	e.lastRow = nil
 	e.locks += row.lockCount()
 	e.rows.Set(key, row)
 }
@@ -56,6 +64,7 @@ func (e *Engine) add(key txn.Key, row *Row) {
 func (e *Engine) remove(key txn.Key) {
 	e.locks -= e.byKey[key].lockCount()
 	delete(e.byKey, key)
+	e.lastRow = nil
 	e.rows.Delete(key)
 }
 
