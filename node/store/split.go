@@ -17,7 +17,9 @@ var (
 
 // applySplit keeps the left part, and makes a new Region of the right.
 func (p *peer) applySplit(cmd *pd.AdminCmd) {
-	s, left, right := p.store, *p.region, cmd.Child
+	s := p.store
+	left := *p.region
+	right := new(*cmd.Child) // The other replicas have the same command.
 	left.Epoch.Version++
 	right.Epoch = left.Epoch
 	right.End = left.End

@@ -215,3 +215,22 @@ func TestATransferCarriesAnInMemoryLock(t *testing.T) {
 		}
 	})
 }
+
+// Replicas share the decoded command. If they shared its Region too, one that splits wrongly would change the others' as well.
+func TestEachReplicaOfASplitMakesItsOwnRegion(t *testing.T) {
+	play(t, func(r *rig) {
+		made := map[*txn.Region]bool{}
+		r.world.Sim.Listen(func(e sim.Event) {
+			if changed, ok := e.(event.RegionChanged); ok {
+				made[changed.Other] = true
+			}
+		})
+		peers := []txn.Peer{txn.NewPeer(101, 1), txn.NewPeer(101, 2), txn.NewPeer(101, 3)}
+		child := &txn.Region{ID: 100, Range: txn.Range{Start: "f"}, Peers: peers}
+		r.host.Send(1, &pd.AdminCmd{Kind: event.EntrySplit, Region: 1, Epoch: r.Region("a").Epoch, Child: child})
+		r.task.Sleep(time.Second)
+		if len(made) != len(peers) {
+			t.Errorf("%d replicas have made %d Regions", len(peers), len(made))
+		}
+	})
+}
