@@ -8,7 +8,7 @@ type Pulse struct {
 	at atomic.Int64 //simvet:ignore it is shared only with a watcher outside the run
 }
 
-// Read returns the simulated time as it was a few events ago. Running is false before Run and after it.
+// Read returns the simulated time as it was when the present batch of events began. Running is false before Run and after it.
 func (p *Pulse) Read() (now Time, running bool) {
 	at := p.at.Load() //simvet:ignore only a watcher outside the run reads it
 	return Time(at - 1), at != 0

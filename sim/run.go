@@ -14,7 +14,7 @@ func (s *Sim) Limit(events uint64) { s.limit = events }
 // HoldTimers says whether timers wait while any work is under way. If they do, how long the work takes decides nothing.
 func (s *Sim) HoldTimers(hold bool) { s.timersWait = hold }
 
-// SetChore makes Run call chore first, and then every few events. It is for the process's own upkeep, and must not touch the run.
+// SetChore makes Run call chore first, and then after each batch of events. It is for the process's own upkeep, and must not touch the run.
 func (s *Sim) SetChore(chore func()) { s.chore = chore }
 
 // Stop ends the run when the current event ends.
