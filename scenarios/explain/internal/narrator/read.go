@@ -33,6 +33,7 @@ func (n *Narrator) readAnswered(store string, r *txn.Response, read *txn.Read) {
 	if r.Request.By == script.Inspector {
 		n.noteFinal(read, r.Pairs)
 	}
+	n.giveReadEvidence(note, r.Request, read)
 	region := r.Request.Region
 	if served, known := n.snapshotOf(store, r.Request); known && served.authority.OfAnyReplica() {
 		note.Text += ", " + string(served.authority)
@@ -48,7 +49,6 @@ func (n *Narrator) readAnswered(store string, r *txn.Response, read *txn.Read) {
 	if note.Weight == notable && known {
 		note.Source = served.source // The remark is on its right to read at all.
 	}
-	n.giveReadEvidence(note, r.Request, read)
 	n.remarkOnPassedLock(note, n.replicas.get(store, region), read)
 }
 
