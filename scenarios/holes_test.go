@@ -97,3 +97,35 @@ func TestAStepThatAHoleKeepsWaitingNamesIt(t *testing.T) {
 		t.Errorf("%s %s %v", result.Verdict, result.Reason, result.Violations)
 	}
 }
+
+// T is told that it failed, though it has committed. Neither read says which of b's writers it saw.
+func TestAReadThatDoesNotNameItsWriterIsTracedToItsHole(t *testing.T) {
+	const text = `set gc-life-time=100ms
+T begin
+T put b 1
+T put a 2
+drop lost Commit.reply by=T
+T commit &
+U begin
+U put a 3
+U commit
+partition T pd
+sleep 30s
+V begin
+V READ
+U begin
+U put b 1
+U commit
+gc
+`
+	for _, read := range []string{`scan "" "" keys-only`, "get b"} {
+		plan, err := scenarios.Parse("read.sim", strings.NewReader(strings.Replace(text, "READ", read, 1)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		v, failed := runFile(t, plan).Cause()
+		if !failed || v.Kind != "aborted-read" || v.KnownDefect == nil || v.KnownDefect.Name != defect.WriteBelowSafePoint.String() {
+			t.Errorf("%s gives %v", read, v)
+		}
+	}
+}

@@ -1,6 +1,9 @@
 package snapshot
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A wrongRead is a read that nothing explains, with the versions that it was allowed to see.
 type wrongRead struct {
@@ -86,29 +89,43 @@ func (m wrongRead) nearestSource() *version {
 }
 
 // diagnose names a wrong read by where its value came from.
+//
+// An absence, a key without its value, or a value that repeats does not say who wrote it. So the anomaly is also
+// about each failed transaction that may be behind the read.
 func (c *checker) diagnose(m wrongRead) Anomaly {
 	saw := c.describeRead(m.observedRead)
+	failed := c.failedWriters(m.observedRead)
+	anomaly := func(kind Kind, message string, txns ...txnID) Anomaly {
+		return m.anomaly(kind, message, append(txns, failed...)...)
+	}
 	if !m.value.Present && m.expected != nil {
 		message := fmt.Sprintf("%s, but %s%s", saw, c.describeCommit(m.key, m.expected), m.expectedBecause)
-		return m.anomaly(StaleRead, message, append([]txnID{m.expected.txn}, c.possibleDeleters(m)...)...)
+		deleters := c.possibleWriters(m.observedRead, func(t *Txn) bool { return t.Commit > m.expected.commit })
+		return anomaly(StaleRead, message, append([]txnID{m.expected.txn}, deleters...)...)
 	}
-	if v := m.nearestSource(); v != nil {
+	if v := m.nearestSource(); v != nil && (failed == nil || m.follows(c.Txns[v.txn].CommitCalled)) {
 		source := fmt.Sprintf("%s, which %s committed at %v", saw, c.Txns[v.txn].Client, v.commit)
 		switch {
 		case c.tooLateFor(m.observedRead, v):
-			return m.anomaly(FutureRead, source+", too late for that read", v.txn)
+			return anomaly(FutureRead, source+", too late for that read", v.txn)
 		case m.expected == nil || v.commit <= m.dropped.upTo:
-			return m.anomaly(StaleRead, fmt.Sprintf("%s, but the key was erased at %v", source, m.dropped.upTo), v.txn)
+			return anomaly(StaleRead, fmt.Sprintf("%s, but the key was erased at %v", source, m.dropped.upTo), v.txn)
 		default:
 			message := fmt.Sprintf("%s, but %s%s", source, c.describeCommit(m.key, m.expected), m.expectedBecause)
-			return m.anomaly(StaleRead, message, m.expected.txn, v.txn)
+			return anomaly(StaleRead, message, m.expected.txn, v.txn)
 		}
+	}
+	abortedRead := func(writer txnID) Anomaly {
+		return anomaly(AbortedRead, fmt.Sprintf("%s, which %s wrote but never committed", saw, c.name(writer)), writer)
+	}
+	if failed != nil {
+		return abortedRead(failed[0])
 	}
 	overwriter := noTxn
 	for i := range c.Txns {
 		if t := &c.Txns[i]; wrote(t, m.observedRead) {
 			if reportedStatus(t) == notCommitted {
-				return m.anomaly(AbortedRead, fmt.Sprintf("%s, which %s wrote but never committed", saw, c.name(txnID(i))), txnID(i))
+				return abortedRead(txnID(i))
 			}
 			overwriter = txnID(i)
 		}
@@ -119,23 +136,27 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 	return m.anomaly(InventedRead, saw+", which nobody wrote")
 }
 
-// possibleDeleters returns the transactions that had asked to commit a delete of m's key by the time of the read, and
-// are said to have failed or to have committed later. An absence does not say who wrote it, so any of them may be behind it.
-func (c *checker) possibleDeleters(m wrongRead) (deleters []txnID) {
-	var readAt Moment
-	if m.op != nil {
-		readAt = m.op.At
-	} else {
-		readAt = m.latest.Return
+// follows reports whether a read ended after a moment. The zero moment never came.
+func (r observedRead) follows(moment Moment) bool {
+	if r.op != nil {
+		return moment != 0 && moment < r.op.At
 	}
+	return moment != 0 && moment < r.latest.Return
+}
+
+// possibleWriters returns those of the wanted transactions that wrote what a read saw, and had asked to commit by then.
+func (c *checker) possibleWriters(read observedRead, wanted func(*Txn) bool) (writers []txnID) {
 	for i := range c.Txns {
 		t := &c.Txns[i]
-		asked := t.CommitCalled != 0 && t.CommitCalled < readAt
-		if asked && (reportedStatus(t) == notCommitted || t.Commit > m.expected.commit) && wrote(t, m.observedRead) {
-			deleters = append(deleters, txnID(i))
+		if read.follows(t.CommitCalled) && wanted(t) && wrote(t, read) {
+			writers = append(writers, txnID(i))
 		}
 	}
-	return deleters
+	return writers
+}
+
+func (c *checker) failedWriters(read observedRead) []txnID {
+	return c.possibleWriters(read, func(t *Txn) bool { return reportedStatus(t) == notCommitted })
 }
 
 func wrote(t *Txn, read observedRead) bool {
@@ -152,5 +173,6 @@ func wrote(t *Txn, read observedRead) bool {
 func (c *checker) partialCommit(v *version, saw, missed, victim observedRead) Anomaly {
 	message := fmt.Sprintf("%s may have committed at %v, but only wholly or not at all. It was seen when %s, and missed when %s",
 		c.name(v.txn), v.commit, c.describeRead(saw), c.describeRead(missed))
-	return victim.anomaly(PartialCommit, message, v.txn, saw.txn, missed.txn)
+	txns := slices.Concat([]txnID{v.txn, saw.txn, missed.txn}, c.failedWriters(saw), c.failedWriters(missed))
+	return victim.anomaly(PartialCommit, message, txns...)
 }
