@@ -72,7 +72,8 @@ func (c *cluster) awaitRest(leftover func() string) {
 // leftover says what keeps the cluster from being at rest, or returns "".
 func (c *cluster) leftover() string {
 	what := c.nodes.Leftover()
-	if what == "" && c.checksInvariants() {
+	// The invariants see no event after their first violation, so they would miss a later crash or late write.
+	if what == "" && c.checksInvariants() && c.invariants.Violation() == nil {
 		what = cmp.Or(c.invariants.Unanswered(), c.nodes.Uncollected(c.invariants.PublishedSafePoint(), c.invariants.WrittenLate))
 	}
 	// A run is not kept waiting for a timestamp that is resolved only seldom.

@@ -47,3 +47,26 @@ func TestARunInWhichEverythingFailedMustCommitInTheEnd(t *testing.T) {
 		}
 	}
 }
+
+// The invariants see no event after their first violation, so they miss the crash that ends the prewrite.
+func TestACrashAfterAViolationLeavesNoRequestUnanswered(t *testing.T) {
+	text := `defect memlock-left-behind-by-split
+leader a s1
+T begin pessimistic
+T lock k
+split k
+sleep 1s
+U begin optimistic
+U put a 1
+hold slow Prewrite.execute
+U commit &
+crash s1`
+	s, err := scenarios.Parse(t.Name(), strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := runFile(t, s)
+	if len(r.Violations) != 1 || r.Violations[0].Kind != "lock-lost" {
+		t.Error("want only the lost lock, got", r.Violations)
+	}
+}
