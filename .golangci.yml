@@ -70,11 +70,12 @@ linters:
           deny: &project [{ pkg: github.com/txnsim/txnsim/, desc: a folder imports only from the floors below it }]
           allow:
             - &sim github.com/txnsim/txnsim/sim
+            - &slab github.com/txnsim/txnsim/internal/slab
         world:
           list-mode: lax
           files: ["${base-path}/world/**"]
           deny: *project
-          allow: [*sim, &slab github.com/txnsim/txnsim/internal/slab, &world github.com/txnsim/txnsim/world]
+          allow: [*sim, *slab, &world github.com/txnsim/txnsim/world]
         faults:
           list-mode: lax
           files: ["${base-path}/faults/**"]
@@ -99,7 +100,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/checker/**", "!${base-path}/checker/invariant/**"]
           deny: *project
-          allow: [*sim, github.com/txnsim/txnsim/internal/spelling, &checker github.com/txnsim/txnsim/checker]
+          allow: [*sim, *slab, github.com/txnsim/txnsim/internal/spelling, &checker github.com/txnsim/txnsim/checker]
         invariants:
           list-mode: lax
           files: ["${base-path}/checker/invariant/**"]

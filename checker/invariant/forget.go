@@ -1,7 +1,6 @@
 package invariant
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -24,23 +23,22 @@ func (c *Checker) Forget() {
 		g.forgotten = true
 		g.commits = slices.DeleteFunc(g.commits, func(commit loggedCommit) bool { return commit.index < g.first })
 	}
-	for _, start := range oldest(maps.Keys(c.commitTS)) {
+	for _, start := range oldest(slices.Sorted(maps.Keys(c.commitTS))) {
 		delete(c.commitTS, start)
 		c.forgottenUpTo = max(c.forgottenUpTo, start)
 	}
-	for _, start := range oldest(maps.Keys(c.rolledBackPrimary)) {
+	for _, start := range oldest(slices.Sorted(maps.Keys(c.rolledBackPrimary))) {
 		delete(c.rolledBackPrimary, start)
 	}
-	for _, start := range oldest(c.duties.Keys()) {
+	for _, start := range oldest(slices.Sorted(c.duties.Keys())) {
 		c.duties.Delete(start)
 	}
-	for _, start := range oldest(c.transactions.Keys()) {
+	for _, start := range oldest(slices.Sorted(c.transactions.Keys())) {
 		c.transactions.Delete(start)
 	}
 }
 
-// oldest returns those of some start timestamps that Forget does not keep.
-func oldest(starts iter.Seq[txn.Timestamp]) []txn.Timestamp {
-	sorted := slices.Sorted(starts)
+// oldest returns those of some sorted start timestamps that Forget does not keep.
+func oldest(sorted []txn.Timestamp) []txn.Timestamp {
 	return sorted[:max(len(sorted)-keptByForget, 0)]
 }

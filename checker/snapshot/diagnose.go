@@ -137,11 +137,11 @@ func (c *checker) diagnose(m wrongRead) Anomaly {
 }
 
 // follows reports whether a read ended after a moment. The zero moment never came.
-func (r observedRead) follows(moment Moment) bool {
-	if r.op != nil {
-		return moment != 0 && moment < r.op.At
+func (s observedRead) follows(moment Moment) bool {
+	if s.op != nil {
+		return moment != 0 && moment < s.op.At
 	}
-	return moment != 0 && moment < r.latest.Return
+	return moment != 0 && moment < s.latest.Return
 }
 
 // possibleWriters returns those of the wanted transactions that wrote what a read saw, and had asked to commit by then.
