@@ -51,8 +51,10 @@ func stampedVersion() string {
 	return unstamped
 }
 
-// programChecksum is a CRC, because every start of such a build reads the whole program for it.
+// programChecksum covers only the start of the program, since every command of such a build waits for it. That part
+// holds Go's build ID, a hash of the whole program, which the linker puts in the headers or before the first instruction.
 func programChecksum() (uint32, error) {
+	const start = 1 << 20
 	path, err := os.Executable()
 	if err != nil {
 		return 0, err
@@ -63,6 +65,6 @@ func programChecksum() (uint32, error) {
 	}
 	defer program.Close() //nolint:errcheck // It was only read.
 	sum := crc32.NewIEEE()
-	_, err = io.Copy(sum, program)
+	_, err = io.Copy(sum, io.LimitReader(program, start))
 	return sum.Sum32(), err
 }
