@@ -51,7 +51,7 @@ func CollectBetweenRuns() {
 	}
 	marked, grown := measure()
 	room := int64(len(ballast))
-	if kept := marked - room; grown > room/3+kept {
+	if kept := marked - room; grown > room/4+kept {
 		runtime.GC()
 	}
 }
