@@ -14,7 +14,7 @@ func (s *Sim) Limit(events uint64) { s.limit = events }
 // HoldTimers says whether timers wait while any work is under way. If they do, how long the work takes decides nothing.
 func (s *Sim) HoldTimers(hold bool) { s.timersWait = hold }
 
-// SetChore makes Run call chore first, and then every few thousand events. It is for the process's own upkeep, and must not touch the run.
+// SetChore makes Run call chore first, and then after each batch of events. It is for the process's own upkeep, and must not touch the run.
 func (s *Sim) SetChore(chore func()) { s.chore = chore }
 
 // Stop ends the run when the current event ends.
@@ -29,10 +29,9 @@ func (s *Sim) Run(ctx context.Context) error {
 	defer s.Close()
 	defer s.pulse.end()
 	const stepsPerBatch = 1 << 8 // asking ctx after each step would be slow
-	const batchesPerChore = 8
-	for batch := 0; ; batch++ {
+	for {
 		s.pulse.beat(s.now)
-		if s.chore != nil && batch%batchesPerChore == 0 {
+		if s.chore != nil {
 			s.chore()
 		}
 		steps, err := s.runSteps(stepsPerBatch)
