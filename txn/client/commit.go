@@ -36,6 +36,8 @@ type committer struct {
 	// secondaries are the keys that are left for the background. Refusal is a store's answer to the primary's Commit, if that failed.
 	secondaries []txn.Key
 	refusal     *txn.Response
+	// commitSent says that the primary's Commit has left the client. Until then its failure leaves nothing in doubt.
+	commitSent bool
 
 	// failedKeys are those of the first batch that failed, and failedHistory what was sent for them.
 	failedKeys    []txn.Key
@@ -100,7 +102,11 @@ func (m *committer) commitPrimary(t *sim.Task) error {
 		m.commitInBackground(without(keys, m.primary))
 	}
 
-	if err := c.doOnKeys(t, c.newBackoffer(commitShare), keys, commitAction{m}); err != nil {
+	err = c.doOnKeys(t, c.newBackoffer(commitShare), keys, commitAction{m})
+	if err != nil && !m.commitSent {
+		return m.failBeforeCommit(err)
+	}
+	if err != nil {
 		return m.commitFailed(err, m.refusal)
 	}
 	m.hit(probePrimaryCommitted)
@@ -148,6 +154,7 @@ func (m *committer) getCommitTS(t *sim.Task) error {
 func (m *committer) commitBatch(t *sim.Task, b *backoffer, each batch) (*txn.Response, error) {
 	for {
 		response, err := m.client.send(t, b, each.route, &txn.Commit{Keys: each.keys, Start: m.Start, Commit: m.CommitTS})
+		m.commitSent = m.commitSent || response != nil || b.history.failedIn != nil
 		if err != nil || response.Err == nil || response.Err.Code != txn.CommitTsExpired {
 			return response, err
 		}
